@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/internal/notice"
+	"github.com/jrnsync/jrnsync/internal/plural"
 	"github.com/jrnsync/jrnsync/internal/store"
 )
 
@@ -34,7 +35,7 @@ func (e *engine) reload(ctx context.Context, t *table, rows rowSource, onlyFor [
 	if err != nil {
 		return err
 	}
-	e.raiseAbout(t, nil, notice.Notice{Kind: notice.RefreshDone, Text: fmt.Sprintf("%s is refreshed with %d rows", t.name, e.publication.rows-1)})
+	e.raiseAbout(t, nil, notice.Notice{Kind: notice.RefreshDone, Text: t.name + " is refreshed with " + plural.Of(e.publication.rows-1, "row")})
 	if len(onlyFor) > 0 {
 		if err := e.endCommit(ctx); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/internal/fault"
+	"github.com/jrnsync/jrnsync/internal/plural"
 	"github.com/jrnsync/jrnsync/statekey"
 )
 
@@ -98,5 +99,5 @@ func findRow(ctx context.Context, src source, row int64) (statekey.Key, error) {
 			return change.Key, err
 		}
 	}
-	return key, fault.Config("row:%d lies past the end, since %d changes are kept", row, passed).Fix("Use a lower number, or eod.")
+	return key, fault.Config("row:%d lies past the end, which comes after %s", row, plural.Of(passed, "change")).Fix("Use a lower number, or eod.")
 }

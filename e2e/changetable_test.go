@@ -358,7 +358,7 @@ func TestLookingAtAChangeTableStampsNothing(t *testing.T) {
 	s.connectors("out", "target: 'jsonl:out.jsonl'", "all", "target: 'jsonl:all.jsonl'",
 		"late", "target: 'jsonl:late.jsonl', start_at: eod", "third", "target: 'jsonl:third.jsonl', start_at: 'row:4'")
 	s.run(0, "run", "--dry-run").says("4998 to out", "5000 to all", " 0 to late", "4997 to third")
-	s.run(0, "check").says("4998 are waiting", " 0 are waiting")
+	s.run(0, "check").says("4998 waiting", " 0 waiting")
 	s.run(0, "status")
 	s.run(0, "key", "show")
 	if waiting := s.query("hr.db", "SELECT count(*) FROM staff_changes WHERE IBMSNAP_COMMITSEQ IS NULL")[0]; waiting != "4998" {

@@ -202,7 +202,7 @@ func heldItem(held status.HeldTable) item {
 	case held.Problem != "":
 		it.Tone, it.About, it.Command = bad, "its refresh has failed", "jrnsync status"
 	case held.Command == "":
-		it.Tone, it.About = calm, "refreshes by itself: "+compact(float64(held.Copied))+" rows copied"
+		it.Tone, it.About = calm, "refreshes by itself; rows copied: "+compact(float64(held.Copied))
 	}
 	return it
 }

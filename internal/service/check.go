@@ -15,6 +15,7 @@ import (
 	"github.com/jrnsync/jrnsync/internal/check"
 	"github.com/jrnsync/jrnsync/internal/config"
 	"github.com/jrnsync/jrnsync/internal/fault"
+	"github.com/jrnsync/jrnsync/internal/plural"
 	"github.com/jrnsync/jrnsync/internal/store"
 	"github.com/jrnsync/jrnsync/internal/target"
 )
@@ -130,7 +131,7 @@ func (c *checker) checkSource(ctx context.Context) error {
 		c.failed("tables", err)
 	}
 	for _, table := range tables {
-		c.add(check.OK, table.Name, fmt.Sprintf("%d columns, keyed by %s", len(table.Columns), keyOf(table.Definition)), "")
+		c.add(check.OK, table.Name, plural.Of(len(table.Columns), "column")+", keyed by "+keyOf(table.Definition), "")
 	}
 	return nil
 }
@@ -214,7 +215,7 @@ func (c *checker) checkReading(ctx context.Context, conn *config.Connector) (tab
 	}
 	pending, err := reader.Pending(ctx)
 	if err == nil {
-		c.add(check.OK, "its changes", fmt.Sprintf("%d are waiting", pending), "")
+		c.add(check.OK, "its changes", fmt.Sprintf("%d waiting", pending), "")
 	}
 	return tables, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/jrnsync/jrnsync/connector"
 	"github.com/jrnsync/jrnsync/internal/config"
 	"github.com/jrnsync/jrnsync/internal/fault"
+	"github.com/jrnsync/jrnsync/internal/plural"
 	"github.com/jrnsync/jrnsync/internal/store"
 	"github.com/jrnsync/jrnsync/statekey"
 )
@@ -132,13 +133,13 @@ func weigh(ctx context.Context, reader *connector.Connector, move *store.KeyMove
 	effect := "repeats and skips nothing"
 	switch {
 	case broken != nil:
-		effect = fmt.Sprintf("may skip changes that cannot be counted, since its old key is of no use; %s will follow", changes(ahead))
+		effect = fmt.Sprintf("may skip changes that cannot be counted, since its old key is of no use; %s will follow", plural.Of(ahead, "change"))
 	case ahead > waiting:
 		move.Repeated = ahead - waiting
-		effect = "repeats " + changes(move.Repeated)
+		effect = "repeats " + plural.Of(move.Repeated, "change")
 	case ahead < waiting:
 		move.Skipped = waiting - ahead
-		effect = "skips " + changes(move.Skipped)
+		effect = "skips " + plural.Of(move.Skipped, "change")
 	}
 	if (broken != nil || move.Skipped > 0) && !force {
 		return fault.Config("moving the key of %s there %s", move.Connector, effect).Fix("Nothing was changed. To go ahead, add --force.")
@@ -170,7 +171,7 @@ func (s *Service) DropKey(ctx context.Context, name string, force bool) (move st
 	move.From, move.Text = saved.Key, name+" is forgotten, and no longer holds back removal."
 	if waiting, err := s.waitingFor(ctx, saved); err == nil {
 		move.Skipped = waiting
-		move.Text += fmt.Sprintf(" It leaves %s undelivered.", changes(waiting))
+		move.Text += fmt.Sprintf(" It leaves %s undelivered.", plural.Of(waiting, "change"))
 	}
 	return move, s.Store.MoveKey(ctx, saved.Record, statekey.Record{}, move)
 }
@@ -195,11 +196,4 @@ func KeyText(key statekey.Key) string {
 		return "before the first change"
 	}
 	return key.String()
-}
-
-func changes(n int64) string {
-	if n == 1 {
-		return "1 change"
-	}
-	return fmt.Sprint(n, " changes")
 }
