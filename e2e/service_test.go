@@ -87,6 +87,15 @@ func TestRunDeliversWhatCapturePublishedBeforeItFailed(t *testing.T) {
 	}
 }
 
+func TestAStandbyForAConnectorEndsWhenItsCaptureFails(t *testing.T) {
+	s := countsSite(t, feedConnector)
+	s.run(0, "run", "--once", "--only", "capture")
+	s.awaitLines(s.start("run", "--only", "feed"), 1)
+	standby := s.start("run").says("standby")
+	s.dropExport(2, "bad")
+	standby.wait(3).says("capture needs a person")
+}
+
 func TestARefusedConnectorGoesOnAfterKeySkip(t *testing.T) {
 	s := countsSite(t, feedConnector+"  strict:\n    target: sqlite:strict.db\n")
 	s.query("strict.db", "CREATE TABLE counts (id INTEGER PRIMARY KEY CHECK (id <> 1), qty INTEGER)")

@@ -24,13 +24,17 @@ func (b *Backoff) Wait(ctx context.Context, err error) bool {
 	if !Retryable(err) || b.Once && b.failures >= triesOnce {
 		return false
 	}
-	select {
-	case <-time.After(min(firstDelay<<min(b.failures-1, 10), longestDelay)):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return Pause(ctx, min(firstDelay<<min(b.failures-1, 10), longestDelay))
 }
 
 // Reset notes a success.
 func (b *Backoff) Reset() { b.failures = 0 }
+
+// Pause waits before another try or look, and reports whether ctx is still alive.
+func Pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/internal/config"
+	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/notice"
 	"github.com/jrnsync/jrnsync/internal/status"
 	"github.com/jrnsync/jrnsync/internal/store"
@@ -71,7 +72,7 @@ func (m *Monitor) Run(ctx context.Context) {
 	// A notice can wait long for the store, and the looks must go on meanwhile.
 	looked := make(chan struct{}, 1)
 	running.Go(func() { m.raiseAlarms(ctx, looked) })
-	for rest := firstLook; sleep(ctx, rest); {
+	for rest := firstLook; fault.Pause(ctx, rest); {
 		began := time.Now()
 		m.look(ctx)
 		select {
@@ -124,13 +125,4 @@ func (l *look) problems(stages []string) (lines []string) {
 		}
 	}
 	return lines
-}
-
-// sleep reports whether the time has passed with ctx still alive.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/jrnsync/jrnsync/internal/fault"
 )
 
 const (
@@ -38,7 +40,7 @@ func (m *Monitor) serve(ctx context.Context) {
 		m.config.Log.Warn("the address in listen is taken; the status page starts once it is free", "address", m.config.Config.Listen)
 	}
 	for m.listener == nil {
-		if !sleep(ctx, time.Second) {
+		if !fault.Pause(ctx, time.Second) {
 			return
 		}
 		_ = m.bind() // it was a good address a moment ago

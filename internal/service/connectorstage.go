@@ -3,16 +3,12 @@ package service
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"time"
 
 	"github.com/jrnsync/jrnsync/connector"
 	"github.com/jrnsync/jrnsync/internal/config"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/store"
 )
-
-const standbyPoll = 500 * time.Millisecond
 
 // addStages finds what is wrong with the config before any stage has started.
 func (r *run) addStages(ctx context.Context) error {
@@ -38,31 +34,6 @@ func (r *run) addStages(ctx context.Context) error {
 		})
 	}
 	return nil
-}
-
-// standBy tries a stage again for as long as another process holds its lock.
-func standBy(ctx context.Context, once bool, log *slog.Logger, try func() error) error {
-	for first := true; ; first = false {
-		err := try()
-		if once || !errors.Is(err, store.ErrLocked) {
-			return err
-		}
-		if first {
-			log.Info("waiting as a standby", "reason", err)
-		}
-		if !sleep(ctx, standbyPoll) {
-			return nil
-		}
-	}
-}
-
-// sleep reports whether the time has passed with ctx still alive.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // connectorStage is one connector within a run.
@@ -118,11 +89,15 @@ func (c *connectorStage) follow(ctx context.Context) error {
 	if c.conn.Schedule != nil {
 		return c.onSchedule(whileCapturing)
 	}
-	err := c.deliver(whileCapturing, false)
+	err := c.deliverInTurn(whileCapturing, false)
 	if err != nil || ctx.Err() != nil || whileCapturing.Err() == nil || c.repeatsEachRun() {
 		return err
 	}
-	return c.deliver(ctx, true) // what capture published before it failed
+	// What capture published before it failed is still to be delivered, unless another process sees to that.
+	if err := c.deliver(ctx, true); !errors.Is(err, store.ErrLocked) {
+		return err
+	}
+	return nil
 }
 
 // repeatsEachRun reports whether a second drain would begin where the first did.
@@ -172,8 +147,15 @@ func (c *connectorStage) deliver(ctx context.Context, drain bool) error {
 	if err != nil {
 		return err
 	}
-	return standBy(ctx, c.of.Once, c.log, func() error { return conn.Run(ctx) })
+	return conn.Run(ctx)
 }
+
+// deliverInTurn waits as a standby while another process has the connector's lock.
+func (c *connectorStage) deliverInTurn(ctx context.Context, drain bool) error {
+	return unlessStopped(ctx, store.StandBy(ctx, c.logStandby, func() error { return c.deliver(ctx, drain) }))
+}
+
+func (c *connectorStage) logStandby(why error) { c.log.Info("waiting as a standby", "reason", why) }
 
 func (c *connectorStage) showProgress(p connector.Progress) {
 	done, total := c.changes, int64(0)

@@ -79,7 +79,7 @@ func (s *Service) registerOne(ctx context.Context, conn *config.Connector) error
 }
 
 func (r *run) removeRegularly(ctx context.Context) {
-	for sleep(ctx, min(max(r.Config.Keep/10, time.Second), time.Minute)) {
+	for fault.Pause(ctx, min(max(r.Config.Keep/10, time.Second), time.Minute)) {
 		r.remove(ctx)
 	}
 }

@@ -44,7 +44,7 @@ func (c *connectorStage) runWith(ctx context.Context, others *crew, storeMayRemo
 			return
 		}
 		for changed := false; !changed; {
-			if !sleep(others.ctx, time.Second) {
+			if !fault.Pause(others.ctx, time.Second) {
 				return
 			}
 			now, err := c.remedies(ctx)

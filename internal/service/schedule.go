@@ -15,7 +15,7 @@ func (c *connectorStage) onSchedule(ctx context.Context) error {
 		var lock *store.Lock
 		err := persist(ctx, false, c.log, "the store cannot be reached", func() (err error) {
 			lock, err = c.of.Store.AwaitLock(ctx, c.name+store.BetweenSchedules, func(why error) {
-				c.log.Info("waiting as a standby", "reason", why)
+				c.logStandby(why)
 				c.tried(ctx, why)
 			})
 			return err
@@ -43,7 +43,7 @@ func (c *connectorStage) drainOnTime(ctx context.Context, lock *store.Lock) erro
 			return nil
 		}
 		before := c.changes
-		switch err := unlessStopped(ctx, c.deliver(ctx, true)); {
+		switch err := c.deliverInTurn(ctx, true); {
 		case err == nil:
 			c.log.Info("the scheduled run has ended", "delivered", c.changes-before)
 		case fault.Retryable(err):
@@ -57,7 +57,7 @@ func (c *connectorStage) drainOnTime(ctx context.Context, lock *store.Lock) erro
 // sleepUntil looks at the wall clock now and then, since a timer stands still while the machine is suspended.
 func sleepUntil(ctx context.Context, t time.Time) bool {
 	for left := time.Until(t); left > 0; left = time.Until(t) {
-		if !sleep(ctx, min(left, time.Minute)) {
+		if !fault.Pause(ctx, min(left, time.Minute)) {
 			return false
 		}
 	}

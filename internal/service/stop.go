@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/store"
 )
 
@@ -58,7 +59,7 @@ func (s *Service) Running(ctx context.Context) ([]string, error) {
 func (s *Service) AwaitStopped(ctx context.Context, limit time.Duration) ([]string, error) {
 	for deadline := time.Now().Add(limit); ; {
 		running, err := s.Running(ctx)
-		if err != nil || len(running) == 0 || time.Now().After(deadline) || !sleep(ctx, stopPoll) {
+		if err != nil || len(running) == 0 || time.Now().After(deadline) || !fault.Pause(ctx, stopPoll) {
 			return running, err
 		}
 	}
@@ -74,7 +75,7 @@ func (s *Service) lastStopRequest(ctx context.Context) (int64, error) {
 
 // awaitStop returns when ctx ends or a newer request comes. The stages report a store that is down.
 func (s *Service) awaitStop(ctx context.Context, seen int64) {
-	for sleep(ctx, stopPoll) {
+	for fault.Pause(ctx, stopPoll) {
 		if last, err := s.lastStopRequest(ctx); err == nil && last > seen {
 			s.Log.Info("asked to stop; finishing the batch in hand")
 			return

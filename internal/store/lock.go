@@ -9,6 +9,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/jrnsync/jrnsync/internal/database"
+	"github.com/jrnsync/jrnsync/internal/fault"
 )
 
 // Capture is the name of capture's lock, report and requests. A connector's go by its own name.
@@ -62,20 +63,27 @@ func (s *Store) lockedError(ctx context.Context, stage string) error {
 	return fmt.Errorf("%s: %w", stage, ErrLocked)
 }
 
-// AwaitLock waits as a standby until it has a stage's lock. It calls waiting once if it has to wait.
-func (s *Store) AwaitLock(ctx context.Context, stage string, waiting func(error)) (*Lock, error) {
+// AwaitLock waits as a standby until it has a stage's lock.
+func (s *Store) AwaitLock(ctx context.Context, stage string, waiting func(error)) (lock *Lock, err error) {
+	err = StandBy(ctx, waiting, func() (err error) {
+		lock, err = s.Lock(ctx, stage)
+		return err
+	})
+	return lock, err
+}
+
+// StandBy tries again for as long as try returns [ErrLocked]. It calls waiting once if it has to wait.
+func StandBy(ctx context.Context, waiting func(error), try func() error) error {
 	for first := true; ; first = false {
-		lock, err := s.Lock(ctx, stage)
+		err := try()
 		if !errors.Is(err, ErrLocked) {
-			return lock, err
+			return err
 		}
 		if first {
 			waiting(err)
 		}
-		select {
-		case <-time.After(lockPoll):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if !fault.Pause(ctx, lockPoll) {
+			return ctx.Err()
 		}
 	}
 }
