@@ -7,7 +7,10 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/capture/journal"
+	"github.com/jrnsync/jrnsync/capture/record"
+	"github.com/jrnsync/jrnsync/internal/binding"
 	"github.com/jrnsync/jrnsync/internal/notice"
+	"github.com/jrnsync/jrnsync/internal/store"
 )
 
 // loadTables brings the register in line with the configuration.
@@ -69,15 +72,15 @@ func (e *engine) admit(ctx context.Context, ch choice, t *table) (*table, error)
 
 // adopt gives a table its settings and format, and holds it if what it has delivered or stored no longer fits them.
 func (e *engine) adopt(ctx context.Context, t *table, ch choice) error {
-	b, err := bind(ch)
+	b, err := ch.bind()
 	if err != nil {
 		return err
 	}
 	wasLayout, was := t.layout, t.tableState
 	otherMember := t.changesMember(ch.selected.Member)
-	t.selected, t.decoder, t.Format, t.Omitted = ch.selected, b.decoder, ch.format, b.omitted
-	if wasLayout == nil || !sameDefinition(wasLayout.Definition, b.definition) {
-		if t.layout, err = e.session.AddLayout(ctx, b.definition); err != nil {
+	t.selected, t.decoder, t.Format, t.Omitted = ch.selected, b.Decoder, ch.format, b.Omitted
+	if wasLayout == nil || !sameDefinition(wasLayout.Definition, b.Definition) {
+		if t.layout, err = e.session.AddLayout(ctx, b.Definition); err != nil {
 			return err
 		}
 	}
@@ -97,13 +100,21 @@ func (e *engine) adopt(ctx context.Context, t *table, ch choice) error {
 		return nil
 	case otherMember && was.OnlyMember != "":
 		return e.hold(ctx, t, changed)
-	case t.Published && !sameRows(wasLayout.Definition, b.definition):
+	case t.Published && !binding.SameRows(wasLayout.Definition, b.Definition):
 		return e.hold(ctx, t, cause{kind: changed.kind, time: t.LastChange, what: changed.what})
 	case t.Copy != nil && (!sameFormat(was.Format, t.Format) || wasLayout.MemberInKey != t.layout.MemberInKey):
 		return e.dropCopy(ctx, t)
 	default:
 		return nil
 	}
+}
+
+func sameDefinition(a, b store.Definition) bool {
+	return binding.SameRows(a, b) && slices.Equal(a.Columns, b.Columns) && slices.Equal(a.Aliases, b.Aliases)
+}
+
+func sameFormat(a, b record.Layout) bool {
+	return a.Length == b.Length && slices.Equal(a.Fields, b.Fields)
 }
 
 // changesMember reports whether a member setting takes other entries than have been taken so far.

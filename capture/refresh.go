@@ -14,6 +14,7 @@ import (
 
 	"github.com/jrnsync/jrnsync/capture/journal"
 	"github.com/jrnsync/jrnsync/capture/record"
+	"github.com/jrnsync/jrnsync/internal/binding"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/names"
 	"github.com/jrnsync/jrnsync/internal/store"
@@ -93,7 +94,7 @@ func (c *Capture) chooseAmong(ctx context.Context, stored map[string]*table, wan
 	for _, name := range wanted {
 		name = names.Table(name)
 		matches := slices.DeleteFunc(slices.Clone(all), func(ch choice) bool {
-			return !matchesAny(name, append(namesOf(ch.format), ch.name)) && !matchesAny("*/"+name, namesOf(ch.format))
+			return !names.Fits(name, append(binding.Names(ch.format), ch.name)...)
 		})
 		if len(matches) == 0 && !names.IsPattern(name) {
 			if ch, ok, err := c.chooseByPattern(ctx, name); err != nil {
@@ -139,11 +140,11 @@ func (c *Capture) adviseOnCopy(t *table, rows Rows) {
 
 // stage puts a copy in the store, where the holder of the lock can publish it.
 func (c *Capture) stage(ctx context.Context, ch choice, stored *table, r Refresh, into *queue) error {
-	b, err := bind(ch)
+	b, err := ch.bind()
 	if err != nil {
 		return err
 	}
-	rows, err := r.From(ch.format, b.options, len(b.definition.Key) == 0, b.definition.MemberInKey)
+	rows, err := r.From(ch.format, b.Options, len(b.Definition.Key) == 0, b.Definition.MemberInKey)
 	if err != nil {
 		return err
 	}
@@ -158,7 +159,7 @@ func (c *Capture) stage(ctx context.Context, ch choice, stored *table, r Refresh
 				return fault.NeedsPerson("the copy of %s has rows of member %s, but only %s is captured", ch.name, member, only).
 					Fix("Give a copy of that member alone, named after the table.")
 			}
-			b.decoder.Blank(entries[i].Data)
+			b.Decoder.Blank(entries[i].Data)
 			if err := into.add(ctx, c.store, copied(&entries[i], member)); err != nil {
 				return err
 			}

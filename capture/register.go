@@ -13,6 +13,7 @@ import (
 
 	"github.com/jrnsync/jrnsync/capture/journal"
 	"github.com/jrnsync/jrnsync/capture/record"
+	"github.com/jrnsync/jrnsync/internal/binding"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/store"
 )
@@ -36,8 +37,8 @@ type table struct {
 
 // tableState is capture's part of a table's row in the register.
 type tableState struct {
-	Format  record.Layout `json:"format"`
-	Omitted [][2]int      `json:"omitted,omitempty"` // what is blanked in stored images
+	binding.Stored
+	Omitted [][2]int `json:"omitted,omitempty"` // what is blanked in stored images
 	// Member is the one whose changes have been seen, unless all are captured.
 	Member string `json:"member,omitempty"`
 	// OnlyMember is the member setting under which entries of other members were passed over.
@@ -184,7 +185,7 @@ func (e *engine) discoverByLongName(ctx context.Context, entry *journal.Entry) e
 		return nil
 	}
 	found, err := e.lookUp(ctx, []string{entry.Object.Table()})
-	if err != nil || len(found.layouts) == 0 || e.selection.patternFor(namesOf(found.layouts[0])...) == nil {
+	if err != nil || len(found.layouts) == 0 || e.selection.patternFor(binding.Names(found.layouts[0])...) == nil {
 		return err
 	}
 	return errFilterOutdated

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/capture/record"
+	"github.com/jrnsync/jrnsync/internal/binding"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/store"
 )
@@ -93,7 +94,7 @@ func (r request) replacedBy(later store.Request) bool {
 
 func (e *engine) requested(ctx context.Context, asked requestedTable) (*table, error) {
 	t := e.tables[asked.Name]
-	selected := e.selection.patternFor(namesOf(asked.Format)...)
+	selected := e.selection.patternFor(binding.Names(asked.Format)...)
 	switch {
 	case t == nil && selected != nil:
 		return e.admit(ctx, choice{name: asked.Name, selected: selected, format: asked.Format}, nil)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/jrnsync/jrnsync/capture/record"
+	"github.com/jrnsync/jrnsync/internal/binding"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/names"
 )
@@ -15,6 +16,7 @@ import (
 // selection is the configured tables. It is never modified.
 type selection struct {
 	named, patterns []*Table
+	entries         []binding.Entry // of the patterns
 }
 
 func newSelection(tables []Table, hasCatalog bool) (s selection, err error) {
@@ -32,8 +34,7 @@ func newSelection(tables []Table, hasCatalog bool) (s selection, err error) {
 		case !slices.Contains([]OnBadEntry{"", Stop, Hold, Quarantine}, t.OnBadEntry):
 			return s, fault.Config("%s: on_bad_entry is %q", t.Name, t.OnBadEntry).Fix("Write stop, hold or quarantine.")
 		case names.IsPattern(t.Name):
-			t.Options.IgnoreUnknown = true
-			s.patterns = append(s.patterns, &t)
+			s.patterns, s.entries = append(s.patterns, &t), append(s.entries, t.entry())
 		default:
 			s.named = append(s.named, &t)
 		}
@@ -41,34 +42,10 @@ func newSelection(tables []Table, hasCatalog bool) (s selection, err error) {
 	return s, nil
 }
 
-// namesOf lists the ways to name a table, its system name first.
-func namesOf(l record.Layout) []string {
-	var all []string
-	for _, library := range []string{l.Library, l.Schema} {
-		for _, file := range []string{l.File, l.Table} {
-			if name := library + "/" + file; library != "" && file != "" && !slices.Contains(all, name) {
-				all = append(all, name)
-			}
-		}
-	}
-	return all
-}
-
-func matchesAny(pattern string, all []string) bool {
-	return slices.ContainsFunc(all, func(name string) bool { return names.Match(pattern, name) })
-}
-
 // patternFor returns the first pattern that takes a table of these names, or nil.
 func (s selection) patternFor(all ...string) *Table {
-	for _, t := range s.patterns {
-		if matchesAny(t.Name, all) && !slices.ContainsFunc(t.Except, func(except string) bool {
-			if except = names.Table(except); !strings.Contains(except, "/") {
-				except = "*/" + except
-			}
-			return matchesAny(except, all)
-		}) {
-			return t
-		}
+	if i := binding.Find(s.entries, all...); i >= 0 {
+		return s.patterns[i]
 	}
 	return nil
 }
@@ -82,6 +59,10 @@ func (s selection) needsLongNames(library string) bool {
 		}
 		return len(schema) > 10 || names.IsPattern(schema)
 	})
+}
+
+func (t *Table) entry() binding.Entry {
+	return binding.Entry{Name: t.Name, Except: t.Except, Options: t.Options, KeyIsRRN: t.KeyIsRRN, AllMembers: t.Member == AllMembers}
 }
 
 func (t *Table) fingerprint() string {
@@ -111,6 +92,10 @@ type choice struct {
 	fresh    bool // the format is the catalog's of a moment ago
 }
 
+func (ch choice) bind() (binding.Binding, error) {
+	return ch.selected.entry().Bind(ch.name, ch.format)
+}
+
 // choose finds the tables to capture. A live source keeps the format that it
 // has stored until an ALTER, since the catalog describes only the present.
 // Elsewhere a pattern's tables are found as their entries come.
@@ -120,7 +105,7 @@ func (c *Capture) choose(ctx context.Context, stored map[string]*table) ([]choic
 		choices = append(choices, choice{name: t.Name, selected: t})
 	}
 	for _, t := range sorted(stored) {
-		if selected := c.selection.patternFor(namesOf(t.Format)...); selected != nil && t.name == namesOf(t.Format)[0] {
+		if selected := c.selection.patternFor(binding.Names(t.Format)...); selected != nil && t.name == binding.Names(t.Format)[0] {
 			choices = append(choices, choice{name: t.name, selected: selected})
 		}
 	}
@@ -143,8 +128,8 @@ func (c *Capture) choose(ctx context.Context, stored map[string]*table) ([]choic
 		}
 	}
 	for _, format := range found.layouts {
-		if selected := c.selection.patternFor(namesOf(format)...); selected != nil && c.live() {
-			choices = append(choices, choice{name: namesOf(format)[0], selected: selected, format: format, fresh: true})
+		if selected := c.selection.patternFor(binding.Names(format)...); selected != nil && c.live() {
+			choices = append(choices, choice{name: binding.Names(format)[0], selected: selected, format: format, fresh: true})
 		}
 	}
 	return distinct(choices)
@@ -206,7 +191,7 @@ func (c *Capture) lookUp(ctx context.Context, tables []string) (a catalogAnswer,
 	}
 	a.byName = map[string]record.Layout{}
 	for _, l := range a.layouts {
-		for _, name := range namesOf(l) {
+		for _, name := range binding.Names(l) {
 			a.byName[strings.ToUpper(name)] = l
 		}
 	}
@@ -227,6 +212,6 @@ func (c *Capture) chooseByPattern(ctx context.Context, name string) (ch choice, 
 	if !ok || err != nil {
 		return ch, false, err
 	}
-	selected = c.selection.patternFor(namesOf(format)...) // an exception may go by its long name
-	return choice{name: namesOf(format)[0], selected: selected, format: format, fresh: true}, selected != nil, nil
+	selected = c.selection.patternFor(binding.Names(format)...) // an exception may go by its long name
+	return choice{name: binding.Names(format)[0], selected: selected, format: format, fresh: true}, selected != nil, nil
 }

@@ -159,7 +159,7 @@ func (a *app) printEntries(ctx context.Context, out io.Writer, file *export.File
 			return err
 		}
 		shown := in.show(&e)
-		if pattern := names.Table(in.table); pattern != "" && !names.Match(pattern, shown.Table) && !names.Match("*/"+pattern, shown.Table) {
+		if in.table != "" && !names.Fits(in.table, shown.Table) {
 			continue
 		}
 		if a.json {

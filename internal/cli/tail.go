@@ -108,12 +108,8 @@ func (f tailFlags) settings(ctx context.Context, s *service.Service) (connector.
 
 func readsStore(conn config.Connector) bool { return conn.From == nil }
 
-// isTable lets a pattern leave the library out.
 func isTable(t *connector.Table, pattern string) bool {
-	pattern = names.Table(pattern)
-	return slices.ContainsFunc(append([]string{t.Name}, t.Aliases...), func(name string) bool {
-		return names.Match(pattern, names.Table(name)) || names.Match("*/"+pattern, name)
-	})
+	return names.Fits(pattern, t.Name) || names.Fits(pattern, t.Aliases...)
 }
 
 // appendReadable shows a whole row, or for an update its key and what changed.

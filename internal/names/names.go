@@ -1,7 +1,10 @@
 // Package names matches the names of tables and columns as users write them.
 package names
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Table returns LIB/FILE or LIB.FILE as LIB/FILE, with a to z in upper case.
 func Table(name string) string {
@@ -23,6 +26,17 @@ func Upper(name string) string {
 
 // IsPattern reports whether name holds a wildcard.
 func IsPattern(name string) bool { return strings.Contains(name, "*") }
+
+// Fits reports whether a name or pattern matches one of a table's names. With no library, it is about the file alone.
+func Fits(pattern string, all ...string) bool {
+	pattern = Table(pattern)
+	return slices.ContainsFunc(all, func(name string) bool {
+		if name = Table(name); !strings.Contains(pattern, "/") {
+			name = name[strings.IndexByte(name, '/')+1:]
+		}
+		return Match(pattern, name)
+	})
+}
 
 // Match reports whether name fits pattern, in any letter case. A * stands for any run of characters.
 func Match(pattern, name string) bool {

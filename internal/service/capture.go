@@ -22,18 +22,14 @@ func (s *Service) Capture(ctx context.Context) (*capture.Capture, error) {
 	return capture.New(c)
 }
 
-func (s *Service) captureConfig(ctx context.Context, once bool) (capture.Config, error) {
+func (s *Service) captureConfig(ctx context.Context, once bool) (c capture.Config, err error) {
 	source := s.Config.Source
 	if source == nil {
-		return capture.Config{}, fault.Config("%s has no source", s.Config.File()).Fix("This command is for a config that captures a journal.")
+		return c, fault.Config("%s has no source", s.Config.File()).Fix("This command is for a config that captures a journal.")
 	}
-	c := capture.Config{DB: s.Store.DB(), Journal: source.Journal, Once: once, Sleep: source.Sleep, Log: s.Log, Redact: s.redact}
-	for i := range s.Config.Tables {
-		table, err := s.tableOf(&s.Config.Tables[i])
-		if err != nil {
-			return c, err
-		}
-		c.Tables = append(c.Tables, table)
+	c = capture.Config{DB: s.Store.DB(), Journal: source.Journal, Once: once, Sleep: source.Sleep, Log: s.Log, Redact: s.redact}
+	if c.Tables, err = s.tables(); err != nil {
+		return c, err
 	}
 	if err := s.refuseStrayRules(ctx, c.Tables); err != nil {
 		return c, err
@@ -66,6 +62,16 @@ func (s *Service) layoutFolders() []string {
 		folders = append(folders, s.Config.Resolve(folder))
 	}
 	return folders
+}
+
+func (s *Service) tables() (tables []capture.Table, err error) {
+	tables = make([]capture.Table, len(s.Config.Tables))
+	for i := range tables {
+		if tables[i], err = s.tableOf(&s.Config.Tables[i]); err != nil {
+			return nil, err
+		}
+	}
+	return tables, nil
 }
 
 func (s *Service) tableOf(t *config.Table) (capture.Table, error) {

@@ -3,15 +3,13 @@ package service
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/jrnsync/jrnsync/capture"
-	"github.com/jrnsync/jrnsync/capture/record"
-	"github.com/jrnsync/jrnsync/cell"
 	"github.com/jrnsync/jrnsync/connector"
-	"github.com/jrnsync/jrnsync/internal/config"
+	"github.com/jrnsync/jrnsync/internal/binding"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/names"
 	"github.com/jrnsync/jrnsync/internal/store"
@@ -30,6 +28,10 @@ func (s *Service) tablesToVerify(ctx context.Context, v Verify) (tables []verify
 		return nil, fault.Config("%s is the copy of one table, but several are to be verified", v.From).
 			Fix("Name that table, or give a folder with a file named after each.")
 	}
+	configured, err := s.tables()
+	if err != nil {
+		return nil, err
+	}
 	var copier capture.Copier
 	if v.From == "" {
 		if copier, err = s.Live(ctx); err != nil {
@@ -37,14 +39,14 @@ func (s *Service) tablesToVerify(ctx context.Context, v Verify) (tables []verify
 		}
 	}
 	for _, row := range stored {
-		table, options, err := s.asCaptured(row)
+		table, err := asCaptured(row, configured)
 		if err != nil {
 			return nil, err
 		}
 		if copier != nil {
 			table.ReadLive(copier)
 		} else {
-			table.ReadCopy(v.From, options)
+			table.ReadCopy(v.From)
 		}
 		tables = append(tables, table)
 	}
@@ -69,61 +71,35 @@ func (s *Service) storedAmong(ctx context.Context, wanted []string) ([]store.Tab
 	}), nil
 }
 
-// goesBy reports whether a name or pattern, with or without a library, fits the table.
 func goesBy(t store.Table, pattern string) bool {
-	if pattern = names.Table(pattern); !strings.Contains(pattern, "/") {
-		pattern = "*/" + pattern
-	}
-	return names.Match(pattern, t.Name) || slices.ContainsFunc(t.Aliases, func(alias string) bool { return names.Match(pattern, alias) })
-}
-
-// entryFor returns the config's entry that takes a table: its name, else the first pattern.
-func (s *Service) entryFor(t store.Table) (found *config.Table) {
-	for i := range s.Config.Tables {
-		switch entry := &s.Config.Tables[i]; {
-		case !goesBy(t, entry.Name):
-		case !names.IsPattern(entry.Name):
-			return entry
-		case found == nil && !slices.ContainsFunc(entry.Except, func(except string) bool { return goesBy(t, except) }):
-			found = entry
-		}
-	}
-	return found
+	return names.Fits(pattern, t.Name) || names.Fits(pattern, t.Aliases...)
 }
 
 // asCaptured joins the record format that capture last used to the config's settings.
-func (s *Service) asCaptured(row store.Table) (table verify.Table, options record.Options, err error) {
-	const outOfDate = "its settings have changed since capture last ran"
-	var state struct {
-		Format record.Layout `json:"format"`
+func asCaptured(row store.Table, configured []capture.Table) (table verify.Table, err error) {
+	var stored binding.Stored
+	if err := json.Unmarshal(row.State, &stored); err != nil {
+		return table, fmt.Errorf("read the state of %s: %w", row.Name, err)
 	}
-	if err := json.Unmarshal(row.State, &state); err != nil {
-		return table, options, err
+	var entries []binding.Entry
+	for _, t := range configured {
+		entries = append(entries, binding.Entry{
+			Name: t.Name, Except: t.Except, Options: t.Options, KeyIsRRN: t.KeyIsRRN, AllMembers: t.Member == capture.AllMembers,
+		})
 	}
-	table = verify.Table{Source: (*connector.Table)(&row.Definition), Format: state.Format}
-	entry := s.entryFor(row)
-	if entry == nil {
-		table.Unsettled = outOfDate
-		return table, options, nil
+	table = verify.Table{Source: (*connector.Table)(&row.Definition), Format: stored.Format, Unsettled: "its settings have changed since capture last ran"}
+	i := binding.Find(entries, append(binding.Names(stored.Format), row.Name)...)
+	if i < 0 {
+		return table, nil
 	}
-	settings, err := s.tableOf(entry)
-	if err != nil {
-		return table, options, err
+	b, unfit := entries[i].Bind(row.Name, stored.Format)
+	if table.Decoder, table.Options = b.Decoder, b.Options; !row.MemberInKey {
+		table.Member = configured[i].Member
 	}
-	if !row.MemberInKey {
-		table.Member = settings.Member
-	}
-	options = settings.Options
-	options.IgnoreUnknown, options.Key = names.IsPattern(entry.Name), nil
-	for _, k := range row.Key {
-		options.Key = append(options.Key, row.Columns[k].Name)
-	}
-	var unfit error
-	switch table.Decoder, unfit = record.NewDecoder(state.Format, options); {
-	case row.Hold != nil:
+	if row.Hold != nil {
 		table.Unsettled = "it is waiting for a refresh"
-	case unfit != nil || !slices.EqualFunc(table.Decoder.Columns(), row.Columns, func(a, b cell.Column) bool { return a.Name == b.Name && a.Type == b.Type }):
-		table.Unsettled = outOfDate
+	} else if unfit == nil && binding.SameRows(b.Definition, row.Definition) {
+		table.Unsettled = ""
 	}
-	return table, options, nil
+	return table, nil
 }

@@ -18,6 +18,7 @@ import (
 type Table struct {
 	Source  *connector.Table
 	Format  record.Layout
+	Options record.Options
 	Decoder *record.Decoder
 	// Member is the one that is captured, or empty for all that the table has.
 	Member string
@@ -63,11 +64,11 @@ func (t *Table) readMember(ctx context.Context, copier capture.Copier, member st
 }
 
 // ReadCopy has the records read from a copy, or from a folder of copies.
-func (t *Table) ReadCopy(path string, options record.Options) {
+func (t *Table) ReadCopy(path string) {
 	table := *t
 	t.Records = func(_ context.Context, visit func(*journal.Entry) error) error {
 		file, err := copyfile.Open(path, table.Format, copyfile.Options{
-			Record: options, NeedRRN: len(table.Source.Key) == 0, NeedMember: table.Source.MemberInKey,
+			Record: table.Options, NeedRRN: len(table.Source.Key) == 0, NeedMember: table.Source.MemberInKey,
 		})
 		if err != nil {
 			return err
