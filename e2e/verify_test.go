@@ -5,6 +5,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/jrnsync/jrnsync/cell"
 	"github.com/jrnsync/jrnsync/internal/database"
@@ -68,4 +69,24 @@ func TestVerifyTellsDamageFromChangesInFlight(t *testing.T) {
 	s.delivered(running, "T", 20)
 	s.run(1, "verify", "--repair").says("jrnsync stop")
 	running.signal(syscall.SIGTERM).wait(0)
+}
+
+func TestVerifyWaitsForAnOpenCycleWhoseReceiverIsGone(t *testing.T) {
+	t.Parallel()
+	s := newLiveSite(t)
+	s.configure()
+	table, journal := s.createTable("T", keyedColumns, ibmisim.TableOptions{}), s.ibmi.Journal()
+	s.insert(table, 1, 2)
+	s.run(0, "run", "--once")
+	open := s.ibmi.Begin()
+	s.check(open.Delete(table, 1))
+	<-time.After(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) // attach times are in whole seconds
+	journal.ChangeReceiver()
+	s.insert(table, 3, 3)
+	s.run(0, "run", "--once")
+	s.check(journal.DeleteReceiver(journal.Receivers()[0].Name, true))
+	s.run(1, "verify").says("began in a receiver that has been deleted", "jrnsync status")
+	open.Commit()
+	s.run(0, "run", "--once")
+	s.verifies(0, "", "APP/T in db: equal (source 2, target 2, in flight 0)")
 }

@@ -23,6 +23,9 @@ var timeLayouts = []string{
 	"2006-01-02-15.04.05", // as Db2 prints it
 }
 
+// ErrTimeIsGone says that a [StartAt] lies before the receivers that are left.
+var ErrTimeIsGone = errors.New("the receiver of that time has been deleted")
+
 // ParseStartAt reads now, first or a time. A time without an offset is in zone.
 func ParseStartAt(text string, zone *time.Location) (StartAt, error) {
 	word := strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
@@ -69,8 +72,8 @@ func (s *Source) find(ctx context.Context, after journal.Position, at StartAt) (
 
 func (s *Source) findTime(ctx context.Context, chain []Receiver, t time.Time) (place, error) {
 	if oldest := chain[0]; t.Before(oldest.Attached) && oldest.Previous.Name != "" {
-		return place{}, fault.Config("start_at is %s, but the oldest receiver left, %s, was attached at %s",
-			t.In(s.zone).Format(time.DateTime), oldest.Receiver, oldest.Attached.Format(time.DateTime)).
+		return place{}, fault.Config("start_at is %s, but %w: the oldest one left, %s, was attached at %s",
+			t.In(s.zone).Format(time.DateTime), ErrTimeIsGone, oldest.Receiver, oldest.Attached.Format(time.DateTime)).
 			Fix("Restore the older receivers, or set start_at to a later time, to first or to now.")
 	}
 	// Attach times are cut to whole seconds, so a receiver may hold entries for a second after the next one's.

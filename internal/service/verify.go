@@ -71,7 +71,7 @@ func (s *Service) verifiers(only string) (found []verifier, err error) {
 		if only != "" && conn.Name != only || conn.From != nil {
 			continue
 		}
-		_, writer, err := s.Target(conn)
+		_, writer, err := s.target(conn)
 		if err != nil {
 			return nil, err
 		}
@@ -106,11 +106,17 @@ func (s *Service) verifyOne(ctx context.Context, one verifier, v Verify) (_ []ve
 		if c.Journal, err = s.unpublished(ctx); err != nil {
 			return nil, err
 		}
+		defer c.Journal.Reader.Close()
 	}
 	if c.Tables, err = s.tablesToVerify(ctx, v); err != nil {
 		return nil, err
 	}
-	return verify.Run(ctx, c)
+	results, err := verify.Run(ctx, c)
+	if errors.Is(err, ibmi.ErrTimeIsGone) {
+		err = fault.Permanent("a commit cycle that capture has open began in a receiver that has been deleted, so the rows that it has changed cannot be left out").
+			Fix("`jrnsync status` names its job. Verify again once that has committed or rolled back, and capture has read it.")
+	}
+	return results, err
 }
 
 func (s *Service) unpublished(ctx context.Context) (*verify.Journal, error) {

@@ -9,11 +9,12 @@ import (
 	"github.com/jrnsync/jrnsync/capture/journal"
 	"github.com/jrnsync/jrnsync/cell"
 	"github.com/jrnsync/jrnsync/connector"
+	"github.com/jrnsync/jrnsync/internal/fault"
 )
 
 // Journal is where to learn what the store cannot tell: the changes that capture had not published when verify began.
 type Journal struct {
-	Reader journal.Reader
+	Reader journal.Reader // which the caller closes
 	// After lies before those, and so before the first change of each cycle that was open.
 	After journal.Position
 	// Captured is the time of the last entry that capture had read. What had ended before then is in the store, or undone.
@@ -67,37 +68,47 @@ func (r *run) note(ctx context.Context, c *comparison, change connector.Change, 
 	return nil
 }
 
+// openJournal does not wait for the tables to be read, since that can take hours which its failure would waste.
+func (r *run) openJournal(ctx context.Context) error {
+	if r.Journal == nil {
+		return nil
+	}
+	r.files = map[journal.Object]*comparison{}
+	for _, c := range r.comparisons {
+		r.files[journal.Object{Library: c.Format.Library, File: c.Format.File}] = c
+	}
+	if err := r.Journal.Reader.Open(ctx, r.Journal.After, func(library, file string) bool { return r.find(library, file) != nil }); err != nil {
+		return fmt.Errorf("read the journal: %w", err)
+	}
+	return nil
+}
+
+func (r *run) find(library, file string) *comparison {
+	return r.files[journal.Object{Library: library, File: file}]
+}
+
 // noteJournal comes after the tables are read, and goes on until it has every entry written by then.
 func (r *run) noteJournal(ctx context.Context) error {
 	if r.Journal == nil {
 		return nil
 	}
-	files := map[journal.Object]*comparison{}
-	for _, c := range r.comparisons {
-		files[journal.Object{Library: c.Format.Library, File: c.Format.File}] = c
-	}
-	find := func(library, file string) *comparison { return files[journal.Object{Library: library, File: file}] }
-	reader, read := r.Journal.Reader, time.Now()
-	if err := reader.Open(ctx, r.Journal.After, func(library, file string) bool { return find(library, file) != nil }); err != nil {
-		return fmt.Errorf("read the journal: %w", err)
-	}
-	defer reader.Close()
+	read := time.Now()
 	for {
-		batch, err := reader.Read(ctx)
+		batch, err := r.Journal.Reader.Read(ctx)
 		if err != nil {
 			return fmt.Errorf("read the journal: %w", err)
 		}
 		for i := range batch.Entries {
 			entry := &batch.Entries[i]
-			if err := r.noteEntry(ctx, find(entry.Object.Library, entry.Object.File), entry); err != nil {
+			if err := r.noteEntry(ctx, r.find(entry.Object.Library, entry.Object.File), entry); err != nil {
 				return err
 			}
 		}
 		if !batch.AsOf.Before(read) {
 			return nil
 		}
-		if batch.End { // the journal's cache is holding entries back
-			time.Sleep(100 * time.Millisecond)
+		if batch.End && !fault.Pause(ctx, 100*time.Millisecond) { // the journal's cache is holding entries back
+			return ctx.Err()
 		}
 	}
 }

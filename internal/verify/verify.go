@@ -83,6 +83,7 @@ type run struct {
 	keys        *target.Mapper
 	spool       *spool
 	comparisons []*comparison
+	files       map[journal.Object]*comparison
 }
 
 // Run returns a Result for each table that the rules map. It keeps its work in a temporary file, not in memory.
@@ -93,7 +94,7 @@ func Run(ctx context.Context, config Config) (_ []Result, err error) {
 	}
 	defer func() { err = errors.Join(err, r.spool.close()) }()
 	for _, step := range []func(context.Context) error{
-		r.prepare, r.notePending, r.eachTable(r.compare), r.noteJournal, r.eachTable(r.list), r.eachTable(r.repair),
+		r.prepare, r.notePending, r.openJournal, r.eachTable(r.compare), r.noteJournal, r.eachTable(r.list), r.eachTable(r.repair),
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err
@@ -163,9 +164,8 @@ func (r *run) compare(ctx context.Context, c *comparison) error {
 	if err := c.Records(ctx, func(entry *journal.Entry) error { return r.addSource(ctx, c, entry) }); err != nil {
 		return err
 	}
-	if rows := c.SourceRows + c.TargetRows; r.Progress != nil {
-		r.Progress(c.Source.Name, rows, rows)
-	}
+	rows := c.SourceRows + c.TargetRows
+	r.Progress(c.Source.Name, rows, rows)
 	return r.spool.keepDifferences(ctx, c.id, !c.mapped.Rule.OnDelete.Ignore)
 }
 
@@ -189,7 +189,7 @@ func (r *run) addSource(ctx context.Context, c *comparison, entry *journal.Entry
 }
 
 func (r *run) count(c *comparison, rows *int64) {
-	if *rows++; *rows%1000 == 0 && r.Progress != nil {
+	if *rows++; *rows%1000 == 0 {
 		r.Progress(c.Source.Name, c.SourceRows+c.TargetRows, 0)
 	}
 }
