@@ -167,7 +167,7 @@ func (c *checker) checkExports(ctx context.Context, reader journal.Reader) {
 }
 
 func (c *checker) checkConnector(ctx context.Context, conn *config.Connector) error {
-	mapper, writer, err := c.Target(conn)
+	mapper, writer, err := c.target(conn)
 	if err != nil {
 		return err
 	}
@@ -209,15 +209,28 @@ func (c *checker) checkReading(ctx context.Context, conn *config.Connector) (tab
 			return tables, err
 		}
 	}
-	reader, err := newConnector(conn, settings)
+	return tables, c.checkKey(ctx, conn)
+}
+
+// checkKey leaves a target that cannot be reached to that target's own check.
+func (c *checker) checkKey(ctx context.Context, conn *config.Connector) error {
+	view, err := c.viewKey(ctx, conn, true)
 	if err != nil {
-		return tables, err
+		return err
 	}
-	pending, err := reader.Pending(ctx)
-	if err == nil {
-		c.add(check.OK, "its changes", fmt.Sprintf("%d waiting", pending), "")
+	if errors.Is(view.ownErr, fault.ErrNeedsPerson) {
+		return view.ownErr
 	}
-	return tables, err
+	waiting, err := view.waiting(ctx)
+	if err != nil {
+		return err
+	}
+	text := fmt.Sprint(waiting, " waiting")
+	if view.own != nil {
+		text += ", counted from the target's own key, which differs from the saved one"
+	}
+	c.add(check.OK, "its changes", text, "")
+	return nil
 }
 
 // emptyJournal is a journal.Reader with no entries.

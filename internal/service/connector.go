@@ -35,7 +35,7 @@ func newConnector(conn *config.Connector, c connector.Config) (*connector.Connec
 
 // ConnectorConfig returns what Connector makes one from, for callers that change it first.
 func (s *Service) ConnectorConfig(ctx context.Context, conn *config.Connector) (connector.Config, error) {
-	mapper, writer, err := s.Target(conn)
+	mapper, writer, err := s.target(conn)
 	if err != nil {
 		return connector.Config{}, err
 	}
@@ -62,8 +62,8 @@ func (s *Service) ConnectorConfig(ctx context.Context, conn *config.Connector) (
 	return c, err
 }
 
-// Target returns a connector's map, and the writer behind it. It does no I/O.
-func (s *Service) Target(conn *config.Connector) (*target.Mapper, target.Writer, error) {
+// target returns a connector's map, and the writer behind it. It does no I/O.
+func (s *Service) target(conn *config.Connector) (*target.Mapper, target.Writer, error) {
 	log := s.Log.With("connector", conn.Name)
 	writer, err := registry.New(target.Config{
 		Endpoint: conn.Endpoint(),

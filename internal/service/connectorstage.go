@@ -22,7 +22,7 @@ func (r *run) addStages(ctx context.Context) error {
 		if !r.runs(conn.Name) {
 			continue
 		}
-		if _, _, err := r.Target(conn); err != nil {
+		if _, _, err := r.target(conn); err != nil {
 			return err
 		}
 		if _, err := connector.New(connector.Config{DB: r.Store.DB(), StartAt: conn.StartAt}); err != nil {

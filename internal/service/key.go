@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jrnsync/jrnsync/connector"
-	"github.com/jrnsync/jrnsync/internal/config"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/plural"
 	"github.com/jrnsync/jrnsync/internal/store"
@@ -74,59 +72,37 @@ func (s *Service) waitingFor(ctx context.Context, saved store.Connector) (int64,
 	return backlog.Rows, err
 }
 
-// keyReader returns a connector to look through, and the identity of its source.
-func (s *Service) keyReader(ctx context.Context, conn *config.Connector, dryRun bool) (reader *connector.Connector, source string, err error) {
-	c, err := s.ConnectorConfig(ctx, conn)
-	if err != nil {
-		return nil, "", err
-	}
-	c.DryRun, c.Once = dryRun, true
-	if source = s.Store.ID(); conn.From != nil {
-		table, err := s.changeTable(ctx, c)
-		if err != nil {
-			return nil, "", err
-		}
-		source = table.ID()
-	}
-	reader, err = newConnector(conn, c)
-	return reader, source, err
-}
-
 // SetKey moves a key to a place such as start_at takes. command is what the history calls it.
 func (s *Service) SetKey(ctx context.Context, name, command, place string, force bool) (move store.KeyMove, err error) {
-	conn, err := s.Config.Connector(name)
+	view, err := s.viewToMove(ctx, name, false)
 	if err != nil {
 		return move, err
 	}
-	reader, source, err := s.keyReader(ctx, conn, false)
-	if err != nil {
+	move = newMove(view.saved.Name, command)
+	if move.To, err = view.Find(ctx, place); err != nil {
 		return move, err
 	}
-	move = newMove(conn.Name, command)
-	if move.To, err = reader.Find(ctx, place); err != nil {
-		return move, err
-	}
-	if err := weigh(ctx, reader, &move, force); err != nil {
+	if err := weigh(ctx, view, &move, force); err != nil {
 		return move, err
 	}
 	// A running connector may save meanwhile. That can only make the move skip less than was agreed.
 	for err = statekey.ErrConflict; errors.Is(err, statekey.ErrConflict); {
 		var saved store.Connector
-		if saved, err = s.Store.Connector(ctx, conn.Name); err == nil {
+		if saved, err = s.Store.Connector(ctx, move.Connector); err == nil {
 			move.From = saved.Key
-			err = s.Store.MoveKey(ctx, saved.Record, statekey.Record{Source: source, Key: move.To, Origin: statekey.Moved}, move)
+			err = s.Store.MoveKey(ctx, saved.Record, statekey.Record{Source: view.source, Key: move.To, Origin: statekey.Moved}, move)
 		}
 	}
 	return move, err
 }
 
 // weigh counts what a move repeats or skips, and refuses to skip without force.
-func weigh(ctx context.Context, reader *connector.Connector, move *store.KeyMove, force bool) error {
-	waiting, broken := reader.Pending(ctx)
+func weigh(ctx context.Context, view keyView, move *store.KeyMove, force bool) error {
+	waiting, broken := view.waiting(ctx)
 	if broken != nil && !errors.Is(broken, fault.ErrNeedsPerson) {
 		return broken
 	}
-	ahead, err := reader.CountAfter(ctx, move.To)
+	ahead, err := view.CountAfter(ctx, move.To)
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,12 @@ type Exclusive interface {
 	Destination(table *Table) string
 }
 
+// KeyKeeper is a Writer that keeps a state key of its own.
+type KeyKeeper interface {
+	// OwnKey returns the key that Open would, for a start that is not a move. It changes nothing, and needs no Open.
+	OwnKey(ctx context.Context, start connector.Start) (statekey.Key, error)
+}
+
 // Config is what a Writer is made from.
 type Config struct {
 	Endpoint endpoint.Endpoint

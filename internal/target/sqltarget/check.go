@@ -10,9 +10,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/jrnsync/jrnsync/connector"
 	"github.com/jrnsync/jrnsync/internal/check"
 	"github.com/jrnsync/jrnsync/internal/database"
 	"github.com/jrnsync/jrnsync/internal/target"
+	"github.com/jrnsync/jrnsync/statekey"
 )
 
 func (w *writer) Check(ctx context.Context, tables []*target.Table) []check.Finding {
@@ -32,6 +34,28 @@ func (w *writer) Check(ctx context.Context, tables []*target.Table) []check.Find
 		findings = append(findings, found...)
 	}
 	return findings
+}
+
+func (w *writer) OwnKey(ctx context.Context, start connector.Start) (statekey.Key, error) {
+	s, _, err := w.look(ctx)
+	if err != nil {
+		return start.Key, w.explain(err)
+	}
+	defer s.close()
+	l, key, found := &ledger{session: s, start: start}, start.Key, false
+	keys, _ := ownLayouts(s.dialect.traits())
+	shape, err := s.describe(ctx, keys.name)
+	if err == nil && shape.exists() {
+		l.keys = qualified(s.dialect, shape.name)
+		key, found, err = l.read(ctx)
+	}
+	if err == nil && !found {
+		key, err = start.Key, l.lostKey()
+	}
+	if err != nil {
+		return start.Key, w.explain(err)
+	}
+	return key, nil
 }
 
 func (w *writer) Destination(table *target.Table) string {

@@ -94,8 +94,16 @@ func (l *ledger) read(ctx context.Context) (key statekey.Key, found bool, err er
 // checkKey fails if the target once had a key and has none now, since it may have lost rows too.
 func (l *ledger) checkKey(ctx context.Context) error {
 	_, found, err := l.read(ctx)
-	if err != nil || found || l.start.Reason != connector.Resumed || l.start.Key.IsZero() {
+	if err != nil || found {
 		return err
+	}
+	return l.lostKey()
+}
+
+// lostKey says what is wrong, if anything, with a target that has no key for this connector.
+func (l *ledger) lostKey() error {
+	if l.start.Reason != connector.Resumed || l.start.Key.IsZero() {
+		return nil
 	}
 	return fault.NeedsPerson("it has lost its state key: %s has no row for connector %s, which has delivered up to %s", keysTable, l.start.Connector, l.start.Key).
 		Fix("Check that this is the right database. If it is new or was emptied, fill it again with `jrnsync key reset %[1]s`, and then "+

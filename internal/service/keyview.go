@@ -1,0 +1,102 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jrnsync/jrnsync/connector"
+	"github.com/jrnsync/jrnsync/internal/config"
+	"github.com/jrnsync/jrnsync/internal/fault"
+	"github.com/jrnsync/jrnsync/internal/store"
+	"github.com/jrnsync/jrnsync/internal/target"
+	"github.com/jrnsync/jrnsync/statekey"
+)
+
+// targetKeyLimit keeps a target that hangs from holding up the command that may be its remedy.
+const targetKeyLimit = 10 * time.Second
+
+// keyView is a connector as commands look through it.
+type keyView struct {
+	*connector.Connector
+	source string // the identity of its store or change table
+	saved  store.Connector
+	// own is set where the next run would go on from the target's own key in place of the saved one, as after a restore.
+	own    *statekey.Key
+	ownErr error // why that key could not be read
+}
+
+func (s *Service) viewKey(ctx context.Context, conn *config.Connector, dryRun bool) (v keyView, err error) {
+	c, err := s.ConnectorConfig(ctx, conn)
+	if err != nil {
+		return v, err
+	}
+	c.DryRun, c.Once = dryRun, true
+	if v.source = s.Store.ID(); conn.From != nil {
+		table, err := s.changeTable(ctx, c)
+		if err != nil {
+			return v, err
+		}
+		v.source = table.ID()
+	}
+	if v.Connector, err = newConnector(conn, c); err != nil {
+		return v, err
+	}
+	if v.saved, err = s.Store.Connector(ctx, conn.Name); err != nil {
+		return v, err
+	}
+	running, err := s.Store.Held(ctx, conn.Name) // and so in step with its target
+	if err == nil && !running && v.saved.Origin != statekey.Moved && c.Save != connector.Manual && (v.saved.IsZero() || v.saved.Source == v.source) {
+		v.own, v.ownErr = s.targetKey(ctx, conn, v)
+	}
+	return v, err
+}
+
+func (s *Service) targetKey(ctx context.Context, conn *config.Connector, v keyView) (*statekey.Key, error) {
+	_, writer, err := s.target(conn)
+	keeper, ok := writer.(target.KeyKeeper)
+	if !ok {
+		return nil, err
+	}
+	start := connector.Start{Source: v.source, Connector: conn.Name, Key: v.saved.Key, Reason: connector.First}
+	if v.saved.Origin == statekey.Delivered {
+		start.Reason = connector.Resumed
+	}
+	ctx, cancel := context.WithTimeout(ctx, targetKeyLimit)
+	defer cancel()
+	own, err := keeper.OwnKey(ctx, start)
+	if err != nil || own == start.Key {
+		return nil, err
+	}
+	return &own, nil
+}
+
+// waiting counts what the next run would deliver, and fails if no run could go on.
+func (v keyView) waiting(ctx context.Context) (int64, error) {
+	if v.own == nil {
+		return v.Pending(ctx)
+	}
+	from, err := v.Find(ctx, v.own.String())
+	if err == nil && v.own.IsZero() && !from.IsZero() {
+		err = fault.NeedsPerson("it lies before the first change, but %w", store.ErrBelowFloor).
+			Fix("Reload the target, or go on without the removed changes: `jrnsync key reset %s --force`.", v.saved.Name)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("the target's own key: %w", err)
+	}
+	return v.CountAfter(ctx, from)
+}
+
+// viewToMove goes on without a target that is down, or has lost its key: a move by hand may be the remedy.
+func (s *Service) viewToMove(ctx context.Context, name string, dryRun bool) (keyView, error) {
+	conn, err := s.Config.Connector(name)
+	if err != nil {
+		return keyView{}, err
+	}
+	v, err := s.viewKey(ctx, conn, dryRun)
+	if v.ownErr != nil && !errors.Is(v.ownErr, fault.ErrNeedsPerson) {
+		s.Log.Warn("the target's own key cannot be read, so changes are counted from the saved one", "error", v.ownErr)
+	}
+	return v, err
+}
