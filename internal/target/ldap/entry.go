@@ -47,6 +47,10 @@ func (v values) heldBy(e *goldap.Entry) bool {
 	return v.spelt(held) == v.spelt(v.list)
 }
 
+func holdsAll(e *goldap.Entry, attributes []values) bool {
+	return !slices.ContainsFunc(attributes, func(v values) bool { return !v.heldBy(e) })
+}
+
 // address finds a row's entry: by match if there is one, else by name.
 type address struct {
 	name  name
@@ -76,6 +80,9 @@ type entry struct {
 }
 
 func (e *entry) size() (bytes int) {
+	if e == nil {
+		return 0
+	}
 	for _, v := range e.attributes {
 		for _, value := range v.list {
 			bytes += len(value)

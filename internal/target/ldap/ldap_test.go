@@ -128,7 +128,7 @@ func withAndWithoutMatch(t *testing.T, test func(*rig)) {
 func TestAChangedLoginIsOneModifyDN(t *testing.T) {
 	withAndWithoutMatch(t, func(r *rig) {
 		r.deliver(r.Insert(sample.Person(1, "ann", "Lee")))
-		r.Run("ldappasswd", "", "-s", "her-own", "uid=ann,"+people)
+		r.setPassword("ann")
 		r.Run("ldapmodify", "dn: uid=ann,"+people+"\nadd: title\ntitle: Buyer\n")
 		uuid := r.show("entryUUID")
 		r.writes()
@@ -136,10 +136,9 @@ func TestAChangedLoginIsOneModifyDN(t *testing.T) {
 		r.deliver(r.Update(sample.Person(1, "ann", "Lee"), sample.Person(1, "alee", "Lee")))
 		r.want(r.writes(), "modrdn")
 		r.want(r.show("uid", "title", "entryUUID"), "[alee] [Buyer] "+uuid)
-		conn, err := goldap.DialURL(r.URL)
-		must(r.t, err)
-		defer conn.Close()
-		must(r.t, conn.Bind("uid=alee,"+people, "her-own"))
+		if !r.hasPassword("alee") {
+			r.t.Fatal("the password is lost")
+		}
 
 		r.deliver(r.Update(sample.Person(1, "alee", "Lee"), sample.Person(1, "ALee", "Ng")))
 		r.want(r.show("uid", "sn", "title", "entryUUID"), "[ALee] [Ng] [Buyer] "+uuid)
@@ -246,13 +245,10 @@ func TestAClearDeletesNothing(t *testing.T) {
 }
 
 func TestOnDeleteDisablesAnAccount(t *testing.T) {
-	rule := staffRule()
-	rule.Attributes["employeeType"] = []string{"active"}
-	rule.OnDelete.Set = map[string]cell.Value{"employeeType": cell.OfText("left"), "userPassword": {}}
-	r := newRig(t, rule, "")
+	r := newRig(t, retiring(staffRule()), "")
 	ann, bob := sample.Person(1, "ann", "Lee"), sample.Person(2, "bob", "Roy")
 	r.deliver(r.Insert(ann))
-	r.Run("ldappasswd", "", "-s", "her-own", "uid=ann,"+people)
+	r.setPassword("ann")
 	r.deliver(r.Delete(ann), r.Insert(bob), r.Delete(bob), r.Delete(sample.Person(3, "never", "Was")))
 	r.want(r.show("uid", "employeeType", "userPassword"), "[ann] [left] []; [bob] [left] []")
 	r.deliver(r.Insert(ann))

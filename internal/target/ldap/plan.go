@@ -137,12 +137,16 @@ func (p *plan) index(name string) int {
 	return slices.IndexFunc(p.attributes, func(a attribute) bool { return strings.EqualFold(a.name, name) })
 }
 
+// matchesByKey reports whether an entry shows which row it belongs to.
+func (p *plan) matchesByKey() bool { return len(p.match) > 0 && p.madeFromKey(p.match) }
+
 // renamesBlindly reports whether an update can change an entry's name, with nothing else to find it by.
 func (p *plan) renamesBlindly() bool {
-	for _, f := range slices.Concat(p.name.rdns...) {
-		if slices.ContainsFunc(f.slots, func(s slot) bool { return !slices.Contains(p.table.Key, s.column) }) {
-			return len(p.match) == 0
-		}
-	}
-	return false
+	return len(p.match) == 0 && !p.madeFromKey(slices.Concat(p.name.rdns...))
+}
+
+func (p *plan) madeFromKey(fields []field) bool {
+	return !slices.ContainsFunc(fields, func(f field) bool {
+		return slices.ContainsFunc(f.slots, func(s slot) bool { return !slices.Contains(p.table.Key, s.column) })
+	})
 }

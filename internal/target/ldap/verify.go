@@ -2,7 +2,6 @@ package ldap
 
 import (
 	"context"
-	"slices"
 
 	goldap "github.com/go-ldap/ldap/v3"
 
@@ -114,7 +113,7 @@ func (i *inspection) record(e *goldap.Entry) (_ target.Record, mapped bool) {
 	for _, a := range i.plan.attributes {
 		record.Values = append(record.Values, values{dnValued: a.dnValued}.spelt(e.GetEqualFoldAttributeValues(a.name)))
 	}
-	record.Retired = len(i.plan.retire) > 0 && !slices.ContainsFunc(i.plan.retire, func(v values) bool { return !v.heldBy(e) })
+	record.Retired = len(i.plan.retire) > 0 && holdsAll(e, i.plan.retire)
 	return record, true
 }
 
@@ -134,8 +133,7 @@ func (i *inspection) Repair(ctx context.Context, remove []target.Record, put [][
 		if err != nil {
 			return i.unfit(row, err)
 		}
-		s := &step{plan: i.plan, at: want.address, want: want}
-		rows.add(s.stepKey(), s)
+		rows.add(&step{plan: i.plan, at: want.address, want: want})
 	}
 	if err := i.with(ctx, rows.write); err != nil || len(rows.steps) == 0 {
 		return err

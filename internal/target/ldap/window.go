@@ -6,8 +6,6 @@ import (
 
 	goldap "github.com/go-ldap/ldap/v3"
 	"golang.org/x/sync/errgroup"
-
-	"github.com/jrnsync/jrnsync/statekey"
 )
 
 const (
@@ -28,22 +26,6 @@ type window struct {
 	// carried counts the steps that were kept back from the last write.
 	carried int
 }
-
-type stepKey struct{ table, id string }
-
-// step is what is to become of one entry.
-type step struct {
-	plan *plan
-	at   address
-	want *entry // nil removes it
-	// removal says that the row is gone, even where on_delete wants an entry left.
-	removal bool
-
-	key     statekey.Key // of the change that asks for it
-	refusal error
-}
-
-func (s *step) stepKey() stepKey { return stepKey{s.plan.table.Source.Name, s.at.id()} }
 
 func (w *window) isFull() bool {
 	return len(w.steps)-w.carried >= windowSteps || w.bytes >= windowBytes
@@ -66,15 +48,14 @@ func (w *window) takeRemovals() (removals []*step) {
 
 func (w *window) carry(steps []*step) {
 	for _, s := range steps {
-		w.add(s.stepKey(), s)
+		w.add(s)
 	}
 	w.carried = len(steps)
 }
 
-func (w *window) add(key stepKey, s *step) {
-	if s.want != nil {
-		w.bytes += s.want.size()
-	}
+func (w *window) add(s *step) {
+	key := s.stepKey()
+	w.bytes += s.want.size()
 	if earlier := w.index[key]; earlier != nil {
 		*earlier = *s
 		return
