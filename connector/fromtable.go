@@ -64,6 +64,9 @@ var tableOps = [...]Op{changetable.Insert: Insert, changetable.Update: Update, c
 
 func (s *tableSource) read(ctx context.Context, after statekey.Key, dst []Change) (page, error) {
 	found, err := s.table.Read(ctx, after)
+	if err == nil && s.config.Once { // no later poll will come for what is left
+		err = found.Blocked
+	}
 	if err != nil {
 		return page{}, s.withRemedy(err)
 	}

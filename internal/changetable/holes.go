@@ -22,6 +22,11 @@ func errNotPrimary() error {
 	return fault.Config("this server is a read-only replica, which cannot see the primary's open writers").Fix("Connect to the primary server.")
 }
 
+func errBlocked() error {
+	return fault.Transient("committed changes wait for open transactions that may hold an earlier number").
+		Fix("Nothing is lost. Try again when those have ended.")
+}
+
 // holes decides when a missing number is missing for good. It was drawn before
 // any higher one, so once every writer that was open after a higher one showed
 // has ended, it has been committed or never will be. That is the fence. Where

@@ -40,6 +40,7 @@ type Page struct {
 	Rows       []Row
 	Next       statekey.Key // the key to read on from; it has an intent sequence only inside a commit
 	End        bool         // nothing more can be read for now
+	Blocked    error        // why not, where committed rows lie beyond Next
 }
 
 // Read returns the rows beyond a key, as far as none can still appear before them.
@@ -91,7 +92,7 @@ func (t *Table) readInOrder(ctx context.Context, after, newest statekey.Key) (Pa
 	}
 	final, passed, err := t.holes.await(ctx, newest)
 	if err != nil || !passed {
-		return Page{Next: after, End: true}, err
+		return Page{Next: after, End: true, Blocked: t.wrap(errBlocked())}, err
 	}
 	page, err = t.fetch(ctx, after, final)
 	page.End = page.End && final.Compare(newest) >= 0

@@ -3,6 +3,7 @@ package changetable_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -148,6 +149,31 @@ func TestWrongTables(t *testing.T) {
 		_, err = s.open("log", changetable.Shape{CommitColumn: "seq", IntentColumn: "n", OperationColumn: "op"}).Read(t.Context(), statekey.Key{})
 		wantExit(t, err, 3, "more than one row")
 	})
+}
+
+func TestIdlePollOnMariaDBReadsAsManyRowsAtAnySize(t *testing.T) {
+	if os.Getenv("JRNSYNC_TEST_MYSQLD") != "" {
+		t.Skip("MySQL has no such counter")
+	}
+	s := newSource(t, "MariaDB")
+	s.db.SetMaxOpenConns(1) // the counters are the session's
+	rowsRead := func() (n int) {
+		check(s.db.QueryRow("SELECT variable_value FROM information_schema.session_status WHERE variable_name = 'ROWS_READ'").Scan(&n))
+		return n
+	}
+	for _, rows := range []int{100, 20_000} {
+		name := fmt.Sprint("t", rows)
+		stamped := idleReader(s, name, rows)
+		s.exec("CREATE TABLE "+name+"_log (seq SERIAL, op CHAR(1), id INTEGER)", "INSERT INTO "+name+"_log (op, id) SELECT 'I', id FROM "+name+"_changes")
+		fenced := s.open(name+"_log", plain)
+		fenced.at = must(statekey.Parse(fmt.Sprintf("%020d", rows)))
+		for _, r := range []*reader{stamped, fenced} {
+			before := rowsRead()
+			if r.want(); rowsRead()-before != 1 {
+				t.Errorf("an idle %s poll of %d rows read %d", r.Method(), rows, rowsRead()-before)
+			}
+		}
+	}
 }
 
 // BenchmarkIdlePoll reports the cost of a poll that finds nothing in ten million rows, over that in a thousand.

@@ -131,7 +131,7 @@ func (t *Table) End(ctx context.Context) (statekey.Key, error) {
 	for err == nil && t.method == Fence && t.holes.finalThrough().Compare(newest) < 0 {
 		var passed bool
 		if _, passed, err = t.holes.await(ctx, newest); err == nil && !passed {
-			err = fault.Transient("open transactions may hold numbers below the newest").Fix("Try again when they have ended.")
+			err = errBlocked()
 		}
 	}
 	return newest, t.wrap(err)
