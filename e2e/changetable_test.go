@@ -199,16 +199,46 @@ func TestRemovalWaitsForAConnectorThatSpellsTheURLInAnotherWay(t *testing.T) {
 	s.wantWritten(1, 2)
 }
 
-func TestSQLTargetKeepsItsPlaceWhenTheStoreIsLost(t *testing.T) {
+func TestTargetsKeepTheirPlaceWhenTheStoreIsLost(t *testing.T) {
 	t.Parallel()
 	s := newStaffSite(t, "sqlite:hr.db")
-	s.connectors("copy", "target: 'sqlite:copy.db', start_at: eod")
+	s.connectors("copy", "target: 'sqlite:copy.db', start_at: eod", "out", "target: 'jsonl:out.jsonl', start_at: eod")
 	s.run(0, "run", "--once")
 	s.hire(1, 2)
 	s.run(0, "run", "--once")
 	s.hire(3, 3)
-	s.write("jrnsync.yaml", s.read("jrnsync.yaml")+"store: sqlite:another.db\n")
-	s.run(0, "run", "--once").says("delivered 1 to copy")
+	config := s.read("jrnsync.yaml")
+	s.write("jrnsync.yaml", config+"store: sqlite:another.db\n")
+	s.run(0, "run", "--once").says("1 to copy")
+	s.wantWritten(1, 2, 3)
+
+	s.write("out.jsonl", "")
+	s.write("jrnsync.yaml", config+"store: sqlite:third.db\n")
+	s.run(0, "run", "--once").says("start_at may repeat or skip")
+}
+
+func TestOnceFailsWhileAFenceHoldsChangesBack(t *testing.T) {
+	server := testserver.Postgres(t)
+	s := &staffSite{site: newSite(t, ""), from: fmt.Sprintf("from: {url: %q, table: log, commit_column: n, operation_column: op}", server.URL)}
+	s.connectors("out", "target: 'jsonl:out.jsonl'")
+	s.exec(server.DB, "CREATE TABLE log (n serial, op text, id int); INSERT INTO log (op, id) VALUES ('I', 1)")
+	late, err := server.DB.Begin()
+	if err == nil {
+		defer late.Rollback()
+		_, err = late.Exec("INSERT INTO log (op, id) VALUES ('I', 2)")
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.exec(server.DB, "INSERT INTO log (op, id) VALUES ('I', 3)")
+	s.run(1, "run", "--once").says("wait for open transactions", "Nothing is lost")
+	s.wantWritten(1)
+
+	if err := late.Commit(); err != nil {
+		t.Fatal(err)
+	}
+	s.run(0, "run", "--once")
+	s.wantWritten(1, 2, 3)
 }
 
 // The target holds the file's one write lock while the rest of a large commit is read.

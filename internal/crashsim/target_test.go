@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -129,7 +130,7 @@ type lines struct{ disk *disk }
 func (l lines) path() string { return filepath.Join(l.disk.dir, "changes.jsonl") }
 
 func (l lines) open(p *process) connector.Target {
-	config := target.Config{Endpoint: endpoint.Endpoint{URL: "jsonl:" + l.path()}}
+	config := target.Config{Endpoint: endpoint.Endpoint{URL: "jsonl:" + l.path()}, Log: slog.New(slog.DiscardHandler)}
 	return target.NewMapper(nil, must(jsonl.NewOn(mounted{l.disk, p}, config)))
 }
 

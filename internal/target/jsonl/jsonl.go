@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,6 +29,7 @@ type sink interface {
 type writer struct {
 	path string // empty for stdout
 	disk Disk
+	log  *slog.Logger
 	json target.JSON
 
 	out     sink
@@ -49,7 +51,7 @@ func NewOn(disk Disk, config target.Config) (target.Writer, error) {
 	case "-":
 		return &writer{}, nil
 	default:
-		return &writer{path: config.Endpoint.Path(), disk: disk}, nil
+		return &writer{path: config.Endpoint.Path(), disk: disk, log: config.Log}, nil
 	}
 }
 
@@ -71,16 +73,18 @@ func (w *writer) Open(_ context.Context, start connector.Start, tables []*target
 		return statekey.Key{}, w.explain(err)
 	}
 	w.out = out
+	_, unowned := os.Stat(w.path + ownerSuffix)
 	key, written, err := out.resume(start)
-	w.written = written
+	if w.written = written; start.Reason == connector.First && unowned == nil && err == nil && written.lines == 0 {
+		w.log.Warn("the file was written before, but no key is saved and no line shows one: start_at may repeat or skip changes", "file", w.path)
+	}
 	return key, w.explain(err)
 }
 
 func (w *writer) Apply(_ context.Context, changes []target.Change) (err error) {
 	for i := range changes {
 		change := &changes[i]
-		if w.written.lines > 0 && change.Source.Key == w.written.key {
-			w.written.lines--
+		if w.written.holds(change.Source.Key) {
 			continue
 		}
 		if w.pending, err = w.json.Append(w.pending, change); err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/jrnsync/jrnsync/internal/target"
 	"github.com/jrnsync/jrnsync/internal/target/jsonl"
 	"github.com/jrnsync/jrnsync/internal/target/sample"
+	"github.com/jrnsync/jrnsync/statekey"
 )
 
 func must(t testing.TB, err error) {
@@ -153,10 +154,41 @@ func TestLinesOfAnotherStoreProveNothing(t *testing.T) {
 	path := newPath(t)
 	must(t, run(t, path, start, changes))
 	once := read(t, path)
-	start.Source = "new store"
+	start.Source, start.Reason = "new store", connector.First
+	sample.WantFault(t, run(t, path, start, changes), 3, "changes of store, not of new store", "key set test")
+	start.Reason = connector.Moved
 	must(t, run(t, path, start, changes))
 	if read(t, path) != once+once {
 		t.Error("the new store's changes were taken for the old one's")
+	}
+
+	must(t, os.Rename(path, path+".1"))
+	start.Source, start.Reason = "third store", connector.First
+	must(t, run(t, path, start, changes))
+	if read(t, path) != once {
+		t.Error("the file was not begun again")
+	}
+}
+
+func TestTheFileWinsOverStartAtWhenTheKeyIsLost(t *testing.T) {
+	start, changes := story()
+	start.Reason = connector.First
+	path := newPath(t)
+	must(t, run(t, path, start, changes))
+	lines := slices.Collect(strings.Lines(read(t, path)))
+	for _, start.Key = range []statekey.Key{{}, changes[len(changes)-1].Key} { // first, and eod
+		for rotated := range lines {
+			for written := rotated + 1; written <= len(lines); written++ {
+				if rotated == 2 { // no batch ends between two lines of one key
+					continue
+				}
+				must(t, os.WriteFile(path, []byte(strings.Join(lines[rotated:written], "")), 0o600))
+				must(t, run(t, path, start, changes))
+				if read(t, path) != strings.Join(lines[rotated:], "") {
+					t.Fatalf("starting at %q with lines %d to %d, some were skipped or repeated", start.Key, rotated+1, written)
+				}
+			}
+		}
 	}
 }
 

@@ -21,14 +21,29 @@ type run struct {
 	lines int
 }
 
+// holds reports whether the next line with that key is in the file already.
+func (r *run) holds(key statekey.Key) bool {
+	if r.lines == 0 || key.Compare(r.key) > 0 {
+		return false
+	}
+	if key == r.key {
+		r.lines--
+	}
+	return true
+}
+
 // resume returns the key to go on from, and the lines beyond it that the file already holds.
 func (f *file) resume(start connector.Start) (statekey.Key, run, error) {
 	end, err := f.wholeLines()
 	if err != nil {
 		return start.Key, run{}, err
 	}
-	if end, err = f.claim(start, end); err != nil {
-		return start.Key, run{}, err
+	firstKey := start.Key
+	if start.Reason == connector.First { // any lines of this connector have outlived its saved key, and win over start_at
+		start.Key = statekey.Key{}
+	}
+	if end, err = f.claim(start, end); err != nil || end <= f.owner.From {
+		return firstKey, run{}, err
 	}
 	var last run
 	for end > f.owner.From {
@@ -61,6 +76,10 @@ func (f *file) claim(start connector.Start, end int64) (int64, error) {
 		return 0, fault.Config("%s is written by the connector %s", f.Name(), saved.Connector).
 			Fix("Give each connector a file of its own. If that connector is gone, delete %s.", f.Name()+ownerSuffix)
 	}
+	if saved.Source != mine.Source && start.Reason != connector.Moved && end > 0 {
+		return 0, fault.NeedsPerson("%s holds the changes of %s, not of %s, so adding to it could repeat or skip some", f.Name(), saved.Source, mine.Source).
+			Fix("Put the old store or change table back; or move the file away; or say where to go on: `jrnsync key set %s first|eod|KEY|TIME --force`.", mine.Connector)
+	}
 	if end, err = f.beforeHoles(saved.From, end, start.Key); err != nil {
 		return 0, err
 	}
@@ -75,7 +94,7 @@ func (f *file) claim(start connector.Start, end int64) (int64, error) {
 		return 0, err
 	}
 	switch {
-	case start.Reason != connector.Resumed || saved.Source != mine.Source:
+	case start.Reason == connector.Moved || saved.Source != mine.Source:
 		mine.From = end
 	case saved.From <= end: // else the file was rotated
 		mine.From = saved.From
