@@ -97,10 +97,7 @@ func (a *app) service(ctx context.Context, access service.Access) (*service.Serv
 func (a *app) report(value any, text func(w io.Writer)) error {
 	a.endProgress()
 	if a.json {
-		encoder := json.NewEncoder(a.stdout)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(value)
+		return writeJSON(a.stdout, value)
 	}
 	var page bytes.Buffer // written whole, so that no secret is split between two writes
 	table := tabwriter.NewWriter(&page, 0, 0, 2, ' ', 0)
@@ -110,6 +107,22 @@ func (a *app) report(value any, text func(w io.Writer)) error {
 	}
 	_, err := page.WriteTo(a.stdout)
 	return err
+}
+
+// reportScript is report for SQL, which a name that equals a password must not break.
+func (a *app) reportScript(value any, script string) error {
+	if a.json {
+		return writeJSON(a.rows, value)
+	}
+	_, err := io.WriteString(a.rows, script)
+	return err
+}
+
+func writeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
 }
 
 func (a *app) printError(err error) {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -80,10 +79,8 @@ func (a *app) moveCommand(args int, cmd *cobra.Command, move keyMover) *cobra.Co
 }
 
 func (a *app) showKeys(ctx context.Context, named []string) error {
-	s, err := a.service(ctx, service.ReadOnly)
-	if errors.Is(err, store.ErrAbsent) {
-		return a.report(nil, func(w io.Writer) { fmt.Fprintln(w, "No key is saved, since nothing has run yet.") })
-	} else if err != nil {
+	s, err := a.service(ctx, service.ReadOnlyOrEmpty)
+	if err != nil {
 		return err
 	}
 	defer s.Close()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jrnsync/jrnsync/capture/journal"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/ibmi"
 	"github.com/jrnsync/jrnsync/internal/service"
@@ -52,27 +53,17 @@ func (a *app) receiversCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) withLive(ctx context.Context, do func(*service.Service) error) error {
-	cfg, err := a.config()
-	if err != nil {
-		return err
-	}
-	s, closeAll, err := service.OpenLive(ctx, cfg, a.serviceOptions())
-	if err != nil {
-		return err
-	}
-	defer closeAll()
-	return do(s)
-}
-
 func (a *app) listReceivers(ctx context.Context) error {
-	return a.withLive(ctx, func(s *service.Service) error {
-		report, err := s.Receivers(ctx)
-		if err != nil {
-			return err
-		}
-		return errors.Join(a.report(report, func(w io.Writer) { printReceivers(w, report) }), report.Lost)
-	})
+	s, err := a.service(ctx, service.ReadOnlyOrEmpty)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	report, err := s.Receivers(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(a.report(report, func(w io.Writer) { printReceivers(w, report) }), report.Lost)
 }
 
 func printReceivers(w io.Writer, report service.Receivers) {
@@ -105,16 +96,19 @@ func (a *app) releaseReceivers(ctx context.Context, storeID string, force bool) 
 	if !force {
 		return fault.Config("this lets the receivers that store %s needs be deleted", storeID).Fix("If that store is gone for good, add --force.")
 	}
-	return a.withLive(ctx, func(s *service.Service) error {
-		released, err := s.ReleaseReceivers(ctx, storeID)
-		if err != nil {
-			return err
+	s, err := a.service(ctx, service.ReadOnlyOrEmpty)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	released, err := s.ReleaseReceivers(ctx, storeID)
+	if err != nil {
+		return err
+	}
+	return a.report(map[string][]ibmi.Lock{"released": released}, func(w io.Writer) {
+		for _, l := range released {
+			fmt.Fprintf(w, "Released %s, which %s had locked.\n", l.Receiver, l.Host)
 		}
-		return a.report(map[string][]ibmi.Lock{"released": released}, func(w io.Writer) {
-			for _, l := range released {
-				fmt.Fprintf(w, "Released %s, which %s had locked.\n", l.Receiver, l.Host)
-			}
-		})
 	})
 }
 
@@ -135,7 +129,11 @@ func (a *app) resume(ctx context.Context, force bool) error {
 	if err != nil {
 		return err
 	}
-	return a.report(map[string]any{"receiver": at.Receiver, "sequence": at.Sequence}, func(w io.Writer) {
+	report := struct {
+		Receiver journal.Receiver `json:"receiver"`
+		Sequence uint64           `json:"sequence"`
+	}{at.Receiver, at.Sequence}
+	return a.report(report, func(w io.Writer) {
 		fmt.Fprintf(w, "Capture goes on after entry %d of receiver %s. `jrnsync run` reloads every table.\n", at.Sequence, at.Receiver)
 	})
 }
@@ -159,5 +157,5 @@ func (a *app) printProtectionScript(install bool) error {
 	if err != nil {
 		return cfg.Source.At("protect_receivers").Locate(err)
 	}
-	return a.report(map[string]string{"script": script}, func(w io.Writer) { fmt.Fprint(w, script) })
+	return a.reportScript(map[string]string{"script": script}, script)
 }

@@ -13,13 +13,13 @@ import (
 
 // captureStage is capture within a run.
 type captureStage struct {
-	outcome
+	*stage
 	capture *capture.Capture
 	ended   chan struct{}
 }
 
 func (r *run) addCapture(ctx context.Context) (err error) {
-	r.capture = &captureStage{outcome: r.newOutcome(store.Capture, r.Log), ended: make(chan struct{})}
+	r.capture = &captureStage{stage: r.newStage(store.Capture, r.Log), ended: make(chan struct{})}
 	r.capture.capture, err = r.newCapture(ctx, r.Once)
 	return err
 }
@@ -47,7 +47,7 @@ func (r *run) newCapture(ctx context.Context, once bool) (*capture.Capture, erro
 	return made, r.Config.At("tables").Locate(err)
 }
 
-func (c *captureStage) run(ctx context.Context) {
+func (c *captureStage) follow(ctx context.Context) {
 	defer close(c.ended)
 	c.end(ctx, c.capture.Run(ctx))
 }

@@ -33,11 +33,11 @@ type checker struct {
 // none of them. It returns an error for a config that could not run at all.
 func Check(ctx context.Context, cfg *config.Config) ([]check.Finding, error) {
 	options := Options{Access: ReadOnly}
-	scratch, closeScratch, err := openScratch(ctx, cfg, options, nil)
+	scratch, err := openScratch(ctx, cfg, options, nil)
 	if err != nil {
 		return nil, err
 	}
-	defer closeScratch()
+	defer scratch.Close()
 	c := &checker{Service: scratch, scratch: scratch, fillers: map[destination]filler{}}
 	switch existing, err := Open(ctx, cfg, options); {
 	case errors.Is(err, store.ErrAbsent):

@@ -29,8 +29,8 @@ func (r *run) addStages(ctx context.Context) error {
 			return conn.At("start_at").Locate(err)
 		}
 		r.connectors = append(r.connectors, &connectorStage{
-			outcome: r.newOutcome(conn.Name, r.Log.With("connector", conn.Name)),
-			of:      r, conn: conn, wake: make(chan struct{}, 1),
+			stage: r.newStage(conn.Name, r.Log.With("connector", conn.Name)),
+			conn:  conn, wake: make(chan struct{}, 1),
 		})
 	}
 	return nil
@@ -38,8 +38,7 @@ func (r *run) addStages(ctx context.Context) error {
 
 // connectorStage is one connector within a run.
 type connectorStage struct {
-	outcome
-	of     *run
+	*stage
 	conn   *config.Connector
 	config connector.Config
 	wake   chan struct{}
@@ -53,17 +52,17 @@ func (c *connectorStage) wakeUp() {
 }
 
 func (c *connectorStage) prepare(ctx context.Context, storeMayRemove bool) error {
-	return persist(ctx, c.of.Once, c.log, "the change table cannot be reached", func() (err error) {
-		if c.config, err = c.of.ConnectorConfig(ctx, c.conn); err != nil {
+	return persist(ctx, c.run.Once, c.log, "the change table cannot be reached", func() (err error) {
+		if c.config, err = c.run.ConnectorConfig(ctx, c.conn); err != nil {
 			c.tried(ctx, err)
 			return err
 		}
-		c.config.DryRun = c.of.DryRun
+		c.config.DryRun = c.run.DryRun
 		if c.conn.From == nil {
 			c.config.RemoveProcessed = c.config.RemoveProcessed && storeMayRemove
 			return nil
 		}
-		if err = c.of.registerFellows(ctx, c.conn); err != nil && !fault.Retryable(err) {
+		if err = c.run.registerFellows(ctx, c.conn); err != nil && !fault.Retryable(err) {
 			c.log.Warn("old changes are not being removed", "error", err)
 			c.config.RemoveProcessed, c.config.Keep = false, 0
 			return nil
@@ -78,10 +77,10 @@ func (c *connectorStage) prepare(ctx context.Context, storeMayRemove bool) error
 // follow chooses when the connector delivers.
 func (c *connectorStage) follow(ctx context.Context) error {
 	var captureEnded chan struct{}
-	if c.conn.From == nil && c.of.capture != nil {
-		captureEnded = c.of.capture.ended
+	if c.conn.From == nil && c.run.capture != nil {
+		captureEnded = c.run.capture.ended
 	}
-	if c.of.Once {
+	if c.run.Once {
 		return c.keepUp(ctx, captureEnded)
 	}
 	whileCapturing, cancel := until(ctx, captureEnded)
@@ -107,8 +106,8 @@ func (c *connectorStage) repeatsEachRun() bool {
 
 // keepUp drains whenever capture has published, and a last time once it has ended, for whatever reason.
 func (c *connectorStage) keepUp(ctx context.Context, captureEnded <-chan struct{}) error {
-	if captureEnded != nil && !c.of.DryRun {
-		lock, err := c.of.Store.Lock(ctx, c.name+store.BetweenDrains)
+	if captureEnded != nil && !c.run.DryRun {
+		lock, err := c.run.Store.Lock(ctx, c.name+store.BetweenDrains)
 		if err != nil {
 			return err
 		}
@@ -133,7 +132,7 @@ func (c *connectorStage) keepUp(ctx context.Context, captureEnded <-chan struct{
 
 // deliver runs the connector: until it has caught up if drain is set, and otherwise until its timeout.
 func (c *connectorStage) deliver(ctx context.Context, drain bool) error {
-	settings, before := c.config, c.outcome
+	settings, before := c.config, *c.stage
 	settings.Once = drain
 	if !drain {
 		settings.Wake = c.wake
@@ -162,7 +161,7 @@ func (c *connectorStage) showProgress(p connector.Progress) {
 	if p.CaughtUp || p.Err != nil {
 		done, total = 1, 1
 	}
-	c.of.Progress("delivering to "+c.name, done, total)
+	c.run.Progress("delivering to "+c.name, done, total)
 }
 
 // until returns a context that also ends when signal is closed.

@@ -2,15 +2,12 @@ package service
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/jrnsync/jrnsync/capture/journal"
-	"github.com/jrnsync/jrnsync/internal/config"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/ibmi"
-	"github.com/jrnsync/jrnsync/internal/store"
 )
 
 // Receivers says which of a journal's receivers may go.
@@ -33,15 +30,6 @@ type Receiver struct {
 	Needed   bool      `json:"needed"`
 	// SafeToDelete says that capture has read past it, and that no store has a lock on it or on an earlier one.
 	SafeToDelete bool `json:"safe_to_delete"`
-}
-
-// OpenLive is Open for work on the IBM i that can do without a store. If there is none, an empty one stands in.
-func OpenLive(ctx context.Context, cfg *config.Config, options Options) (s *Service, closeAll func(), err error) {
-	options.Access = ReadOnly
-	if s, err = Open(ctx, cfg, options); errors.Is(err, store.ErrAbsent) {
-		return openScratch(ctx, cfg, options, nil)
-	}
-	return s, func() { _ = s.Close() }, err
 }
 
 // Receivers lists the journal's receivers, oldest first.

@@ -40,7 +40,7 @@ func (c *connectorStage) runWith(ctx context.Context, others *crew, storeMayRemo
 		stoppedAt, readErr := c.remedies(ctx)
 		c.end(ctx, err)
 		others.leave()
-		if c.of.Once || readErr != nil || !errors.Is(err, fault.ErrNeedsPerson) {
+		if c.run.Once || readErr != nil || !errors.Is(err, fault.ErrNeedsPerson) {
 			return
 		}
 		for changed := false; !changed; {
@@ -63,10 +63,10 @@ type remedies struct {
 }
 
 func (c *connectorStage) remedies(ctx context.Context) (remedies, error) {
-	saved, err := c.of.Store.Connector(ctx, c.name)
+	saved, err := c.run.Store.Connector(ctx, c.name)
 	if err != nil {
 		return remedies{}, err
 	}
-	refreshed, err := c.of.Store.Refreshed(ctx, c.name, true)
+	refreshed, err := c.run.Store.Refreshed(ctx, c.name, true)
 	return remedies{saved: saved.Record, skip: saved.Skip, refreshed: len(refreshed)}, err
 }

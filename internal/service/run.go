@@ -3,7 +3,6 @@ package service
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -13,18 +12,7 @@ import (
 	"github.com/jrnsync/jrnsync/internal/monitor"
 	"github.com/jrnsync/jrnsync/internal/notice"
 	"github.com/jrnsync/jrnsync/internal/notify"
-	"github.com/jrnsync/jrnsync/internal/store"
 )
-
-// Plan says what Run runs, and for how long.
-type Plan struct {
-	// Once ends each stage when it has caught up, whatever its schedule.
-	Once bool
-	// Only names the stages to run: capture, or connectors. Empty means all.
-	Only []string
-	// DryRun counts what Once would deliver, and leaves the store and the targets as they are.
-	DryRun bool
-}
 
 // run is one call of Run.
 type run struct {
@@ -48,11 +36,11 @@ func Run(ctx context.Context, cfg *config.Config, options Options, plan Plan) (S
 		return Summary{}, err
 	}
 	notifier := notify.New(cfg, options.Log)
-	s, closeService, err := openFor(ctx, cfg, options, &plan, notifier)
+	s, err := openFor(ctx, cfg, options, &plan, notifier)
 	if err != nil {
 		return Summary{}, unlessStopped(ctx, err)
 	}
-	defer closeService()
+	defer s.Close()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	r := &run{Service: s, Plan: plan}
@@ -64,7 +52,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options, plan Plan) (S
 		err = r.runStages(ctx, stop)
 	}
 	if err != nil {
-		r.newOutcome("", r.Log).finished(ctx, unlessStopped(ctx, err))
+		r.newStage("", r.Log).finished(ctx, unlessStopped(ctx, err))
 		return Summary{}, unlessStopped(ctx, err)
 	}
 	summary := r.summary(time.Since(began))
@@ -79,41 +67,7 @@ func unlessStopped(ctx context.Context, err error) error {
 	return err
 }
 
-// resolve spells out the stages under their configured names.
-func (p Plan) resolve(cfg *config.Config) (Plan, error) {
-	p.Once = p.Once || p.DryRun
-	asked := p.Only
-	if p.Only = nil; len(asked) == 0 {
-		p.Only = stageNames(cfg)
-	}
-	for _, name := range asked {
-		if strings.EqualFold(name, store.Capture) && cfg.Source != nil {
-			p.Only = append(p.Only, store.Capture)
-			continue
-		}
-		conn, err := cfg.Connector(name)
-		if err != nil {
-			return p, err
-		}
-		p.Only = append(p.Only, conn.Name)
-	}
-	return p, nil
-}
-
-func (p Plan) runs(stage string) bool { return slices.Contains(p.Only, stage) }
-
-func stageNames(cfg *config.Config) []string {
-	var names []string
-	if cfg.Source != nil {
-		names = append(names, store.Capture)
-	}
-	for _, conn := range cfg.Connectors {
-		names = append(names, conn.Name)
-	}
-	return names
-}
-
-func openFor(ctx context.Context, cfg *config.Config, options Options, plan *Plan, notifier *notify.Notifier) (s *Service, closeService func(), err error) {
+func openFor(ctx context.Context, cfg *config.Config, options Options, plan *Plan, notifier *notify.Notifier) (s *Service, err error) {
 	if plan.DryRun {
 		return openForDryRun(ctx, cfg, options, plan)
 	}
@@ -128,7 +82,7 @@ func openFor(ctx context.Context, cfg *config.Config, options Options, plan *Pla
 	if err != nil {
 		notifier.Tell(ctx, notice.Notice{Kind: notice.Failed, Text: "the store cannot be opened: " + err.Error()})
 	}
-	return s, func() { _ = s.Close() }, err
+	return s, err
 }
 
 // persist retries transient faults.
@@ -175,11 +129,11 @@ func (r *run) runStages(ctx context.Context, stopAsked func()) error {
 	captureCtx, stopCapture := context.WithCancel(ctx)
 	defer stopCapture()
 	if r.capture != nil {
-		capturing.Go(func() { r.capture.run(captureCtx) })
+		capturing.Go(func() { r.capture.follow(captureCtx) })
 	}
 	crew := newCrew(ctx, len(r.connectors))
-	for _, stage := range r.connectors {
-		delivering.Go(func() { stage.runWith(ctx, crew, mayRemove) })
+	for _, conn := range r.connectors {
+		delivering.Go(func() { conn.runWith(ctx, crew, mayRemove) })
 	}
 	if !r.Once {
 		chores.Go(func() { r.removeRegularly(ctx) })

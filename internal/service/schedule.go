@@ -14,7 +14,7 @@ func (c *connectorStage) onSchedule(ctx context.Context) error {
 	for ctx.Err() == nil {
 		var lock *store.Lock
 		err := persist(ctx, false, c.log, "the store cannot be reached", func() (err error) {
-			lock, err = c.of.Store.AwaitLock(ctx, c.name+store.BetweenSchedules, func(why error) {
+			lock, err = c.run.Store.AwaitLock(ctx, c.name+store.BetweenSchedules, func(why error) {
 				c.logStandby(why)
 				c.tried(ctx, why)
 			})

@@ -13,10 +13,10 @@ import (
 )
 
 // openScratch returns a Service on a throwaway store, which is empty or a copy of one on SQLite.
-func openScratch(ctx context.Context, cfg *config.Config, options Options, original *store.Store) (*Service, func(), error) {
+func openScratch(ctx context.Context, cfg *config.Config, options Options, original *store.Store) (*Service, error) {
 	dir, err := os.MkdirTemp("", "jrnsync")
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	path := filepath.Join(dir, "store.db")
 	if original != nil {
@@ -28,36 +28,27 @@ func openScratch(ctx context.Context, cfg *config.Config, options Options, origi
 		scratch, err = store.Open(ctx, endpoint.Endpoint{URL: "sqlite:" + path})
 	}
 	if err != nil {
-		return nil, nil, errors.Join(err, os.RemoveAll(dir))
+		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	s := newService(cfg, scratch, options)
-	return s, func() {
-		_ = s.Close()
-		_ = os.RemoveAll(dir)
-	}, nil
+	s.scratchDir = dir
+	return s, nil
 }
 
 // openForDryRun lets exports be captured into a scratch copy of the store. Where
 // that cannot be, it takes capture out of the plan: reading a live journal has
 // effects on the IBM i, and a PostgreSQL store cannot be copied.
-func openForDryRun(ctx context.Context, cfg *config.Config, options Options, plan *Plan) (*Service, func(), error) {
-	options.Access = ReadOnly
+func openForDryRun(ctx context.Context, cfg *config.Config, options Options, plan *Plan) (*Service, error) {
+	options.Access = ReadOnlyOrEmpty
 	s, err := Open(ctx, cfg, options)
-	absent := errors.Is(err, store.ErrAbsent)
-	if err != nil && !absent {
-		return nil, nil, err
-	}
-	if plan.runs(store.Capture) && (cfg.Source.Live() || !absent && cfg.Store.Endpoint().Scheme() != "sqlite") {
+	switch {
+	case err != nil || !plan.runs(store.Capture):
+	case cfg.Source.Live() || s.scratchDir == "" && cfg.Store.Endpoint().Scheme() != "sqlite":
 		options.Log.Info("this dry run counts only what is captured already")
 		plan.Only = slices.DeleteFunc(plan.Only, func(name string) bool { return name == store.Capture })
-	}
-	switch {
-	case absent:
-		return openScratch(ctx, cfg, options, nil)
-	case plan.runs(store.Capture):
+	case s.scratchDir == "":
 		defer s.Close()
-		return openScratch(ctx, cfg, options, s.Store)
-	default:
-		return s, func() { _ = s.Close() }, nil
+		return openScratch(ctx, cfg, s.Options, s.Store)
 	}
+	return s, err
 }

@@ -28,11 +28,12 @@ type Options struct {
 // Access says what a Service may do to the store.
 type Access int
 
-// The kinds of access. Under the last two, a missing store is [store.ErrAbsent].
+// The kinds of access. Under Write and ReadOnly, a missing store is [store.ErrAbsent].
 const (
-	Create   Access = iota
-	Write           // to a store that exists
-	ReadOnly        // connectors save nothing either
+	Create          Access = iota
+	Write                  // to a store that exists
+	ReadOnly               // connectors save nothing either
+	ReadOnlyOrEmpty        // an empty store stands in for one that is missing
 )
 
 func (o Options) filled() Options {
@@ -51,7 +52,8 @@ type Service struct {
 	Store  *store.Store
 	Options
 
-	redact func(string) string
+	redact     func(string) string
+	scratchDir string // holds a throwaway store
 
 	mu    sync.Mutex
 	pools map[endpoint.Endpoint]*sql.DB
@@ -59,14 +61,20 @@ type Service struct {
 
 // Open connects to the config's store.
 func Open(ctx context.Context, cfg *config.Config, options Options) (*Service, error) {
-	st, err := openStore(ctx, cfg.Store.Endpoint(), options.Access)
-	if errors.Is(err, store.ErrAbsent) {
+	orEmpty := options.Access == ReadOnlyOrEmpty
+	if orEmpty {
+		options.Access = ReadOnly
+	}
+	switch st, err := openStore(ctx, cfg.Store.Endpoint(), options.Access); {
+	case err == nil:
+		return newService(cfg, st, options), nil
+	case !errors.Is(err, store.ErrAbsent):
+		return nil, err
+	case orEmpty:
+		return openScratch(ctx, cfg, options, nil)
+	default:
 		return nil, fault.Permanent("%s: %w", cfg.Store.Endpoint(), err).Fix("`jrnsync run` creates it.")
 	}
-	if err != nil {
-		return nil, err
-	}
-	return newService(cfg, st, options), nil
 }
 
 func openStore(ctx context.Context, e endpoint.Endpoint, access Access) (*store.Store, error) {
@@ -94,6 +102,9 @@ func (s *Service) Close() error {
 	errs := []error{s.Store.Close()}
 	for _, db := range s.pools {
 		errs = append(errs, db.Close())
+	}
+	if s.scratchDir != "" {
+		errs = append(errs, os.RemoveAll(s.scratchDir))
 	}
 	return errors.Join(errs...)
 }

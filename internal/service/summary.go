@@ -1,40 +1,13 @@
 package service
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 	"time"
 
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/store"
 )
-
-// outcome is what one stage has done so far.
-type outcome struct {
-	name string
-	log  *slog.Logger
-	*herald
-	changes, setAside int64
-	err               error
-}
-
-func (r *run) newOutcome(stage string, log *slog.Logger) outcome {
-	return outcome{name: stage, log: log, herald: &herald{run: r, stage: stage}}
-}
-
-// end logs a failure at once, since the other stages may run on for months.
-func (o *outcome) end(ctx context.Context, err error) {
-	o.finished(ctx, unlessStopped(ctx, err))
-	if errors.Is(err, store.ErrLocked) {
-		err = fault.Permanent("%w", err).Fix("Let it finish, or end it with `jrnsync stop`.")
-	}
-	if o.err = unlessStopped(ctx, err); o.err != nil {
-		o.log.Error(o.err.Error())
-	}
-}
 
 // Summary is what a run did.
 type Summary struct {
@@ -54,18 +27,18 @@ type StageSummary struct {
 
 func (r *run) summary(took time.Duration) Summary {
 	s := Summary{DryRun: r.DryRun, Seconds: took.Round(time.Millisecond).Seconds()}
-	add := func(o outcome) {
-		stage := StageSummary{Name: o.name, Changes: o.changes, Quarantined: o.setAside, err: o.err}
-		if o.err != nil {
-			stage.Error = o.err.Error()
+	add := func(of *stage) {
+		done := StageSummary{Name: of.name, Changes: of.changes, Quarantined: of.setAside, err: of.err}
+		if of.err != nil {
+			done.Error = of.err.Error()
 		}
-		s.Stages = append(s.Stages, stage)
+		s.Stages = append(s.Stages, done)
 	}
 	if r.capture != nil {
-		add(r.capture.outcome)
+		add(r.capture.stage)
 	}
-	for _, stage := range r.connectors {
-		add(stage.outcome)
+	for _, conn := range r.connectors {
+		add(conn.stage)
 	}
 	return s
 }

@@ -124,16 +124,12 @@ func (r *Reader) addConnectors(ctx context.Context, s *Status, reports map[strin
 		c.measureLag(s, conn, cmp.Or(waiting.since, life.report.CaughtUp, life.report.Started, saved.SavedAt))
 		s.Connectors = append(s.Connectors, c)
 	}
-	for _, saved := range slices.SortedStableFunc(slices.Values(registered), byKey) {
-		if saved.Source == r.store.ID() && saved.Key.Compare(end) < 0 {
-			s.RemovalHeldBy = saved.Name
-			break
-		}
+	laggard, _, err := r.store.Laggard(ctx, r.store.ID())
+	if laggard.Key.Compare(end) < 0 {
+		s.RemovalHeldBy = laggard.Name
 	}
-	return nil
+	return err
 }
-
-func byKey(a, b store.Connector) int { return a.Key.Compare(b.Key) }
 
 func (r *Reader) signsOf(ctx context.Context, conn *config.Connector, report store.Report) (signs, error) {
 	life := signs{report: report, sleep: conn.Sleep}
