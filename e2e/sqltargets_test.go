@@ -34,6 +34,10 @@ func TestSQLServerExamples(t *testing.T) {
 			if got, err := queryLines(server.DB, example.query); !slices.Equal(got, []string{"HINGE-40|95", "LATCH-2|40"}) {
 				t.Errorf("got %q, %v", got, err)
 			}
+			if _, err := server.DB.Exec("UPDATE jrnsync_keys SET state_key = ''"); err != nil {
+				t.Fatal(err)
+			}
+			s.run(0, "check", "-c", "example/jrnsync.yaml").says("5 waiting, counted from the target's own key")
 		})
 	}
 }
@@ -66,4 +70,5 @@ connectors:
 		t.Errorf("got %q, %v", got, err)
 	}
 	s.run(0, "verify")
+	s.run(1, "check").says("back, its changes: 0 waiting", "foreign keys cannot be read")
 }

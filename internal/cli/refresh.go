@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -69,17 +70,13 @@ func (a *app) refresh(ctx context.Context, request service.Refresh) error {
 		return err
 	}
 	return a.report(report, func(w io.Writer) {
-		if report.Reloading != nil {
+		switch tables := cmp.Or(strings.Join(request.Tables, ", "), "every table"); {
+		case report.Reloading != nil:
 			fmt.Fprintf(w, "The running process is reloading %s. `jrnsync status` shows how far it has come.\n", strings.Join(report.Reloading, ", "))
-			return
+		case request.Skip:
+			fmt.Fprintf(w, "Ended any hold on %s, with no reload. Connectors deliver what was held when they next run.\n", tables)
+		default:
+			fmt.Fprintf(w, "Refreshed %s. Connectors deliver it when they next run.\n", tables)
 		}
-		done, tables := "Refreshed", "every table"
-		if request.Skip {
-			done = "Ended the hold, with no reload, of"
-		}
-		if request.Tables != nil {
-			tables = strings.Join(request.Tables, ", ")
-		}
-		fmt.Fprintf(w, "%s %s. Connectors deliver it when they next run.\n", done, tables)
 	})
 }

@@ -116,8 +116,10 @@ func printRemarks(w io.Writer, s status.Status) {
 			remark(w, "Oldest receiver still needed: %s", c.Receiver)
 		}
 	}
-	if s.RemovalHeldBy != "" {
-		remark(w, "Removal of old changes waits for %s. If that connector is gone: jrnsync key drop %[1]s", s.RemovalHeldBy)
+	if slices.ContainsFunc(s.Connectors, func(c status.Connector) bool { return c.Name == s.RemovalHeldBy }) {
+		remark(w, "Removal of old changes waits for %s.", s.RemovalHeldBy)
+	} else if s.RemovalHeldBy != "" {
+		remark(w, "Removal of old changes waits for %s, which is not in this config. If it is gone for good: jrnsync key drop %[1]s", s.RemovalHeldBy)
 	}
 	if s.Quarantined > 0 {
 		remark(w, "Set aside: %d. See them with: jrnsync quarantine list", s.Quarantined)

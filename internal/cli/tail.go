@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -61,6 +62,9 @@ func (a *app) tail(ctx context.Context, f tailFlags) error {
 	conn, err := connector.New(settings)
 	if err != nil {
 		return err
+	}
+	if tables, err := conn.Tables(ctx); err == nil && len(tables) == 0 && f.tables != nil {
+		a.log.Warn("no table captured so far matches --table", "table", strings.Join(f.tables, ", "))
 	}
 	format := connector.Change.AppendJSON
 	if isTerminal(a.rows) && !a.json {

@@ -52,6 +52,9 @@ connect, and takes the column names from --columns.`,
 }
 
 func (a *app) triggers(ctx context.Context, e endpoint.Endpoint, o triggersOptions) error {
+	if !slices.Contains([]string{"", "db2", "oracle"}, o.Dialect) {
+		return fault.Config("--dialect is %q", o.Dialect).Fix("Write db2 or oracle, or leave it out.")
+	}
 	switch e.Scheme() {
 	case "db2", "mapepire":
 		o.Dialect = "db2"
@@ -105,14 +108,9 @@ func (a *app) printOfflineTriggers(o triggersOptions) error {
 	return a.printScript(script)
 }
 
-// printScript does not scrub: a name that equals the password must not break the SQL.
 func (a *app) printScript(script *changetable.Script) error {
-	if a.json {
-		return a.report(struct {
-			*changetable.Script
-			SQL string `json:"sql"`
-		}{script, script.String()}, nil)
-	}
-	_, err := io.WriteString(a.rows, script.String())
-	return err
+	return a.reportScript(struct {
+		*changetable.Script
+		SQL string `json:"sql"`
+	}{script, script.String()}, script.String())
 }
