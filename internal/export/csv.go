@@ -129,7 +129,6 @@ func (c *csvFile) next(m *mark) (*subject, error) {
 		}
 	}
 	m.stamp = c.clock.stamp(wall, grain)
-	m.receiver = c.receiverOfRow().Name
 	if !c.rows.Terminated() && c.mayBeCut(m.sequence) {
 		return nil, fault.NeedsPerson("%w: %s has no line end, and its last field may be incomplete", errCut, c.place()).
 			Fix("Transfer it again in full. If it is whole, add a line end.")
@@ -203,15 +202,12 @@ func (c *csvFile) subject() (*subject, error) {
 	return s, nil
 }
 
-func (c *csvFile) receiverOfRow() journal.Receiver {
+func (c *csvFile) receiver() *journal.Receiver {
 	r, isNew := c.receivers.find(c.raw(colReceiver), c.raw(colReceiverLibrary))
 	if isNew {
 		*r = journal.Receiver{Library: systemName(c.text(colReceiverLibrary)), Name: systemName(c.text(colReceiver))}
 	}
-	if r.Name != "" {
-		c.lastReceiver = *r
-	}
-	return c.lastReceiver
+	return r
 }
 
 func (c *csvFile) rest(e *journal.Entry, memory *arena) error {
@@ -232,7 +228,7 @@ func (c *csvFile) rest(e *journal.Entry, memory *arena) error {
 	if isNew {
 		*flag = c.text(colFlag)
 	}
-	e.Flag, e.Origin, e.Receiver = *flag, *c.origin(), c.lastReceiver
+	e.Flag, e.Origin = *flag, *c.origin()
 
 	digits := withoutHexPrefix(c.value(colData))
 	e.Data = memory.take(len(digits) / 2)

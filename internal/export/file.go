@@ -57,6 +57,8 @@ func (o Options) system() (system, error) {
 type parser interface {
 	// next moves to the next entry, and reads only what places it and says what it is about.
 	next(m *mark) (*subject, error)
+	// receiver returns the one that the entry names, which may be none.
+	receiver() *journal.Receiver
 	// rest reads the entry's other fields.
 	rest(e *journal.Entry, memory *arena) error
 	// place names the entry's line or record.
@@ -86,6 +88,8 @@ type File struct {
 	clock   clock
 	mark    mark
 	subject *subject
+	// receiver is the last that was named, since an export may name it only where it changes.
+	receiver journal.Receiver
 }
 
 // OpenFile opens an export, and tells its format from its content.
@@ -173,6 +177,9 @@ func (f *File) next() (err error) {
 	if f.subject, err = f.parser.next(&f.mark); err != nil {
 		return f.explain(err)
 	}
+	if named := f.parser.receiver(); named != nil && named.Name != "" {
+		f.receiver, f.mark.receiver = *named, named.Name
+	}
 	ofReceiver := f.subject.code == "J"
 	f.mark.opens, f.mark.closes = ofReceiver && f.subject.kind == "PR", ofReceiver && f.subject.kind == "NR"
 	return nil
@@ -181,8 +188,7 @@ func (f *File) next() (err error) {
 // decode fills in the whole of the entry that next has found.
 func (f *File) decode(e *journal.Entry, memory *arena, previous time.Time) error {
 	e.Sequence, e.Time = f.mark.sequence, f.clock.instant(f.mark.stamp, previous)
-	e.Code, e.Type, e.Object = f.subject.code, f.subject.kind, f.subject.object
-	e.Receiver.Name = f.mark.receiver
+	e.Code, e.Type, e.Object, e.Receiver = f.subject.code, f.subject.kind, f.subject.object, f.receiver
 	if err := f.parser.rest(e, memory); err != nil {
 		return f.explain(err)
 	}

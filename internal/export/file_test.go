@@ -180,6 +180,17 @@ func TestCSVAsUsersSaveIt(t *testing.T) {
 	}
 }
 
+func TestOffsetAfterWholeSecondsIsNoFraction(t *testing.T) {
+	clean := string(exported(t, workload.CSV, inserts(1, "A")))
+	want := time.Date(2026, time.March, 2, 8, 0, 1, 0, time.UTC)
+	for _, stamp := range []string{"2026-03-02 10:00:01+02", "2026-03-02 03:00:01-05", "2026-03-02T13:30:01+0530", "2026-03-02 09:00:01+01:00"} {
+		text := regexp.MustCompile(`2026-03-02-[\d.]+`).ReplaceAllString(clean, stamp)
+		if got, err := readAll(t, []byte(text), export.Options{}); err != nil || !got[0].Time.Equal(want) {
+			t.Errorf("%s: got %+v, %v", stamp, got, err)
+		}
+	}
+}
+
 func TestRefusalsNameCauseAndRemedy(t *testing.T) {
 	entries := inserts(3, "A")
 	csv := string(exported(t, workload.CSV, entries))

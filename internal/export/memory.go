@@ -28,13 +28,11 @@ func (a *arena) clone(b []byte) []byte { return append(a.take(len(b))[:0], b...)
 
 // recurring is what a parser keeps from entry to entry.
 type recurring struct {
-	calendar calendar
-	subjects memo[subject]
-	origins  memo[journal.Origin]
-	flags    memo[string]
-	// An export may name the receiver only where it changes.
-	receivers    memo[journal.Receiver]
-	lastReceiver journal.Receiver
+	calendar  calendar
+	subjects  memo[subject]
+	origins   memo[journal.Origin]
+	flags     memo[string]
+	receivers memo[journal.Receiver]
 }
 
 // memo remembers what raw fields were decoded to. Entries repeat a few names

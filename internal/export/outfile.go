@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/jrnsync/jrnsync/capture/journal"
+	"github.com/jrnsync/jrnsync/internal/datefmt"
 	"github.com/jrnsync/jrnsync/internal/fault"
 )
 
@@ -83,7 +84,6 @@ func (o *outfile) next(m *mark) (*subject, error) {
 		return nil, err
 	}
 	m.stamp = o.clock.stamp(wall, grain)
-	m.receiver = o.receiverOfRecord().Name
 
 	s, isNew := o.subjects.find(o.record[o.code.start:o.kind.end], o.record[o.file.start:o.member.end])
 	if isNew {
@@ -121,9 +121,8 @@ func (o *outfile) time() (wall int64, grain int32, err error) {
 	digits := o.dateAndTime.of(o.record)
 	pair := func(n int) int { return twoDigits(digits[2*n:], ebcdicZero) }
 	part := func(letter byte) int { return pair(strings.IndexByte(o.ibmi.dateFormat, letter)) }
-	year := 1940 + (part('y')+60)%100
 	seconds := int(digits[10]&0xF)*10 + int(digits[11]&0xF) // the last byte may hold a sign
-	wall, ok := o.calendar.wall(year, part('m'), part('d'), pair(3), pair(4), seconds)
+	wall, ok := o.calendar.wall(datefmt.Window(part('y')), part('m'), part('d'), pair(3), pair(4), seconds)
 	if !ok {
 		return 0, 0, fault.NeedsPerson("%s: %s is not a date and time in the format %s", o.place(), o.text(o.dateAndTime), o.ibmi.dateFormat).
 			Fix("Set source.date_format to the format of the job that ran DSPJRN (mdy, dmy or ymd), or export with OUTFILFMT(*TYPE5).")
@@ -131,17 +130,15 @@ func (o *outfile) time() (wall int64, grain int32, err error) {
 	return wall, second, nil
 }
 
-func (o *outfile) receiverOfRecord() journal.Receiver {
-	if o.receiver.end > 0 {
-		r, isNew := o.receivers.find(o.record[o.receiver.start:o.receiverLibrary.end])
-		if isNew {
-			*r = journal.Receiver{Library: o.text(o.receiverLibrary), Name: o.text(o.receiver)}
-		}
-		if r.Name != "" {
-			o.lastReceiver = *r
-		}
+func (o *outfile) receiver() *journal.Receiver {
+	if o.receiverName.end == 0 {
+		return nil
 	}
-	return o.lastReceiver
+	r, isNew := o.receivers.find(o.record[o.receiverName.start:o.receiverLibrary.end])
+	if isNew {
+		*r = journal.Receiver{Library: o.text(o.receiverLibrary), Name: o.text(o.receiverName)}
+	}
+	return r
 }
 
 func (o *outfile) rest(e *journal.Entry, memory *arena) error {
@@ -156,7 +153,7 @@ func (o *outfile) rest(e *journal.Entry, memory *arena) error {
 	if isNew {
 		*flag = o.text(o.flag)
 	}
-	e.Flag, e.Origin, e.Receiver = *flag, *o.origin(), o.lastReceiver
+	e.Flag, e.Origin = *flag, *o.origin()
 	e.IgnoreOnApply, e.Minimized = o.isSet(o.ignore), o.isSet(o.minimized)
 	return o.variablePart(e, memory)
 }

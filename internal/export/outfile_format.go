@@ -39,7 +39,7 @@ type format struct {
 	count, flag, cycle               field
 	user, system                     field
 	incomplete, ignore, minimized    field
-	receiver, receiverLibrary        field
+	receiverName, receiverLibrary    field
 }
 
 var entryLength = at(1, 5)
@@ -70,7 +70,7 @@ var (
 		job: at(55, 10), jobUser: at(65, 10), jobNumber: at(75, 6), program: at(81, 10),
 		file: at(116, 10), library: at(126, 10), member: at(136, 10), count: at(146, 20), flag: at(166, 1), cycle: at(167, 20),
 		user: at(187, 10), system: at(197, 8), incomplete: at(217, 1), ignore: at(218, 1), minimized: at(219, 1),
-		receiver: at(241, 10), receiverLibrary: at(251, 10),
+		receiverName: at(241, 10), receiverLibrary: at(251, 10),
 	}
 	// type4Flags are digits in *TYPE4 and reserved in *TYPE3.
 	type4Flags = at(160, 5)

@@ -33,7 +33,8 @@ func (c *calendar) timestamp(text []byte, zero byte) (wall int64, grain int32, o
 		return 0, 0, false
 	}
 	pair := func(at int) int { return twoDigits(text[at:], zero) }
-	if pair(2) < 0 {
+	// After the seconds, a sign starts an offset from UTC, and no fraction.
+	if pair(2) < 0 || len(text) > 19 && (text[19] == '+' || text[19] == '-') {
 		return 0, 0, false
 	}
 	wall, ok = c.wall(pair(0)*100+pair(2), pair(5), pair(8), pair(11), pair(14), pair(17))
@@ -61,7 +62,8 @@ func twoDigits(text []byte, zero byte) int {
 
 // spellings are the other ways in which tools write a time that cannot be misread.
 var spellings = []string{
-	"2006-01-02T15:04:05Z07:00", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07",
+	"2006-01-02T15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07",
+	"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z0700", "2006-01-02 15:04:05Z07",
 	"2006-1-2 15:04:05", "2006/1/2 15:04:05", "2.1.2006 15:04:05", "2.1.2006 15.04.05",
 	"2-Jan-2006 15:04:05", "2 Jan 2006 15:04:05", "2 January 2006 15:04:05", "Jan 2, 2006 15:04:05", "January 2, 2006 15:04:05",
 }

@@ -134,7 +134,7 @@ func (r *recordEncoder) putTexts(record []byte, e *journal.Entry) (err error) {
 	}{
 		{r.code, e.Code}, {r.kind, e.Type}, {when, e.Time.In(r.ibmi.zone).Format(layout)}, {r.flag, e.Flag},
 		{r.job, e.Origin.Job}, {r.jobUser, e.Origin.JobUser}, {r.jobNumber, e.Origin.JobNumber}, {r.program, e.Origin.Program},
-		{r.user, e.Origin.User}, {r.system, e.Origin.System}, {r.receiver, e.Receiver.Name}, {r.receiverLibrary, e.Receiver.Library},
+		{r.user, e.Origin.User}, {r.system, e.Origin.System}, {r.receiverName, e.Receiver.Name}, {r.receiverLibrary, e.Receiver.Library},
 		{r.file, e.Object.File}, {r.library, e.Object.Library}, {r.member, e.Object.Member},
 	} {
 		if r.scratch, err = r.ibmi.codec.AppendEncoded(r.scratch[:0], t.value); err != nil {
