@@ -136,7 +136,11 @@ func TestFilesMembersAndRecordNumbers(t *testing.T) {
 		{files{"T.csv": "QTY\n1\n"}, copyfile.Options{Record: record.Options{Exclude: []string{"PART"}}}, `#0 1;`},
 		{files{"T.feb.csv": b, "T.JAN.bin": image}, members, `JAN#0 "A" 1;FEB#0 "B" 2;`},
 		{files{"T.FILE/JAN.MBR": image}, members, `JAN#0 "A" 1;`},
-		{files{"FEB.csv": b, "JAN.csv": a}, members, `FEB#0 "B" 2;JAN#0 "A" 1;`},
+		{files{"T/FEB.csv": b, "T/JAN.csv": a, "T.old/MAR.csv": a}, members, `FEB#0 "B" 2;JAN#0 "A" 1;`},
+		{files{"HISTORY.csv": b, "U.csv": a}, members, "holds no copy of LIB/T"},
+		{files{"T.JAN.csv": a, "T.JAN.csv.bak": b}, members, "T.JAN.csv.bak does not say which member"},
+		{files{"T/JAN.csv": a, "T/JAN (1).csv": b}, members, "JAN (1).csv does not say which member"},
+		{files: files{"T.2026-03-02.csv": a}, want: `#0 "A" 1;`},
 		{files{"T.csv": "jrn_member,PART,QTY\njan,A,1\n"}, members, `JAN#0 "A" 1;`},
 		{files{"T.csv": a}, members, "which member"},
 		{files{"T.csv": "JRN_RRN,PART,QTY\n7,A,1\n"}, numbers, `#7 "A" 1;`},
@@ -147,6 +151,13 @@ func TestFilesMembersAndRecordNumbers(t *testing.T) {
 		if err == nil && got != c.want || err != nil && (c.want == "" || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%q: got %s, %v; want %s", c.files, got, err, c.want)
 		}
+	}
+}
+
+func TestTheFolderOfMembersMayBeGivenItself(t *testing.T) {
+	files := map[string]string{"lib.t/FEB.csv": "PART,QTY\nB,2\n", "lib.t/JAN.csv": "PART,QTY\nA,1\n"}
+	if got, err := read(t, parts, files, "lib.t", copyfile.Options{NeedMember: true}); err != nil || got != `FEB#0 "B" 2;JAN#0 "A" 1;` {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

@@ -3,6 +3,7 @@ package copyfile
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,6 +28,11 @@ func stem(path string) string {
 	}
 	return name
 }
+
+var memberName = regexp.MustCompile(`^[^\s\d_.~()-][^\s.~()-]{0,9}$`)
+
+// asMember returns "" for what names no member, such as a date, or the JAN.CSV.BAK or JAN (1) of a spare copy.
+func asMember(name string) string { return memberName.FindString(name) }
 
 // memberOf reads a name of the form [LIBRARY.]FILE[.MEMBER], and reports whether it names the table.
 func memberOf(path string, l record.Layout) (member string, ok bool) {
@@ -58,15 +64,18 @@ func find(path string, l record.Layout, needMember bool) ([]memberFile, error) {
 		if member == "" && names.Upper(filepath.Ext(path)) == ".MBR" {
 			member = stem(path)
 		}
-		return []memberFile{{path, member}}, nil
+		return []memberFile{{path, asMember(member)}}, nil
 	}
 	files, err := findNamed(path, l)
-	if err == nil && len(files) == 0 && (needMember || stem(path) == l.File) {
+	if err == nil && len(files) == 0 && isFolderOfMembers(path, l) {
 		files, err = findMembers(path)
 	}
 	switch {
 	case err != nil:
 		return nil, unreadable(err)
+	case len(files) == 0 && needMember:
+		return nil, fault.Config("%s holds no copy of %s/%s", path, l.Library, l.File).
+			Fix("Name each member's copy after its table too, as %s.MEMBER.csv or %[1]s/MEMBER.csv.", l.File)
 	case len(files) == 0:
 		return nil, fault.Config("%s holds no copy of %s/%s", path, l.Library, l.File).
 			Fix("Name the copy after its table, as %s.csv or %s.%s.csv.", l.File, l.Library, l.File)
@@ -78,6 +87,15 @@ func find(path string, l record.Layout, needMember bool) ([]memberFile, error) {
 		}
 	}
 	return files, nil
+}
+
+// isFolderOfMembers goes by the folder's name, since any other folder may hold other tables whose columns fit.
+func isFolderOfMembers(path string, l record.Layout) bool {
+	if absolute, err := filepath.Abs(path); err == nil { // a dot has no name
+		path = absolute
+	}
+	member, named := memberOf(path, l)
+	return named && member == "" && stem(path) != l.Library
 }
 
 // findNamed returns what is named after the table, in folder and in a folder named after its library.
@@ -93,10 +111,10 @@ func findNamed(folder string, l record.Layout) ([]memberFile, error) {
 		switch member, named := memberOf(path, l); {
 		case entry.IsDir() && stem(path) == l.Library && stem(folder) != l.Library:
 			found, err = findNamed(path, l)
-		case named && entry.IsDir():
+		case named && !entry.IsDir():
+			found = []memberFile{{path, asMember(member)}}
+		case named && member == "":
 			found, err = findMembers(path)
-		case named:
-			found = []memberFile{{path, member}}
 		}
 		if err != nil {
 			return nil, err
@@ -112,7 +130,7 @@ func findMembers(folder string) ([]memberFile, error) {
 	var files []memberFile
 	for _, entry := range entries {
 		if !entry.IsDir() {
-			files = append(files, memberFile{filepath.Join(folder, entry.Name()), stem(entry.Name())})
+			files = append(files, memberFile{filepath.Join(folder, entry.Name()), asMember(stem(entry.Name()))})
 		}
 	}
 	return files, err
