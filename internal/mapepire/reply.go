@@ -27,7 +27,6 @@ type column struct {
 	Type      string `json:"type"`
 	Precision int64  `json:"precision"`
 	Scale     int64  `json:"scale"`
-	Nullable  int    `json:"nullable"`
 }
 
 // page is the rows of one reply, as the places of their values in its text.

@@ -119,11 +119,6 @@ func (r *rows) Columns() []string {
 
 func (r *rows) ColumnTypeDatabaseTypeName(i int) string { return r.columns[i].Type }
 
-func (r *rows) ColumnTypeNullable(i int) (nullable, ok bool) {
-	const no, unknown = 0, 2 // as in JDBC
-	return r.columns[i].Nullable != no, r.columns[i].Nullable != unknown
-}
-
 func (r *rows) ColumnTypePrecisionScale(i int) (precision, scale int64, ok bool) {
 	c := r.columns[i]
 	return c.Precision, c.Scale, c.Type == "DECIMAL" || c.Type == "NUMERIC" || c.Type == "TIMESTAMP"

@@ -11,9 +11,9 @@ import (
 
 // Limits on CSV files.
 const (
-	MaxRowBytes   = 64 << 20
-	MaxColumns    = 16_000
-	MaxTitleLines = 100
+	maxRowBytes   = 64 << 20
+	maxColumns    = 16_000
+	maxTitleLines = 100
 )
 
 // Errors that callers tell apart.
@@ -26,19 +26,13 @@ var (
 // Header is the names of a CSV file's columns, as written but for blanks around them.
 type Header []string
 
-// Index returns the first column that has one of the names, or -1. Letter case
-// does not matter, and a blank stands for an underscore.
-func (h Header) Index(names ...string) int {
-	for _, name := range names {
-		if i := slices.Index(h, name); i >= 0 {
-			return i
-		}
-		name = spelling(name)
-		if i := slices.IndexFunc(h, func(column string) bool { return spelling(column) == name }); i >= 0 {
-			return i
-		}
+// Index returns the first column of that name, or -1. Letter case does not matter, and a blank stands for an underscore.
+func (h Header) Index(name string) int {
+	if i := slices.Index(h, name); i >= 0 {
+		return i
 	}
-	return -1
+	name = spelling(name)
+	return slices.IndexFunc(h, func(column string) bool { return spelling(column) == name })
 }
 
 func spelling(name string) string {
@@ -59,7 +53,7 @@ type CSV struct {
 // separators fit, the one that gives the most columns wins.
 func NewCSV(r io.Reader, isHeader func(Header) bool) (*CSV, error) {
 	c := &CSV{scanner: scanner{text: NewReader(r), next: 1}}
-	for range MaxTitleLines + 1 {
+	for range maxTitleLines + 1 {
 		line, err := c.scanLine()
 		if errors.Is(err, io.EOF) {
 			break

@@ -82,10 +82,10 @@ func (s *scanner) fill() error {
 	if s.failure != nil {
 		return s.failure
 	}
-	if len(rest) >= MaxRowBytes {
-		return fmt.Errorf("the row is longer than the limit of %d MB; a quote may be missing", MaxRowBytes>>20)
+	if len(rest) >= maxRowBytes {
+		return fmt.Errorf("the row is longer than the limit of %d MB; a quote may be missing", maxRowBytes>>20)
 	}
-	if size := min(max(32<<10, 2*len(rest)), MaxRowBytes); size > cap(s.buffer) {
+	if size := min(max(32<<10, 2*len(rest)), maxRowBytes); size > cap(s.buffer) {
 		s.buffer = make([]byte, size)
 	}
 	whole := s.buffer[:cap(s.buffer)]
@@ -102,7 +102,7 @@ func (s *scanner) fill() error {
 func (s *scanner) splitRow() (int, error) {
 	s.fields = s.fields[:0]
 	text, separator := s.buffer, s.separator
-	for at := s.start; len(s.fields) < MaxColumns; at++ {
+	for at := s.start; len(s.fields) < maxColumns; at++ {
 		f := span{start: at}
 		if at = skipBlanks(text, at); at < len(text) && text[at] == '"' {
 			var err error
@@ -121,7 +121,7 @@ func (s *scanner) splitRow() (int, error) {
 			return s.endOfLine(at)
 		}
 	}
-	return 0, fmt.Errorf("the row has more than the limit of %d fields", MaxColumns)
+	return 0, fmt.Errorf("the row has more than the limit of %d fields", maxColumns)
 }
 
 func skipBlanks(text []byte, at int) int {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // scope is the tables whose columns an expression can name.
@@ -169,6 +170,5 @@ func (p *parser) tableFunction() (string, []Column) {
 		return fmt.Sprintf("'%s', CAST(%s AS TEXT)", parameter, p.expr().sql)
 	}
 	arguments := parenthesized(p, func() []string { return list(p, argument) })
-	object := join(arguments, func(_ int, a string) string { return a })
-	return must(p.session.attach(relation)) + "(json_object(" + object + "))", relation.Columns
+	return must(p.session.attach(relation)) + "(json_object(" + strings.Join(arguments, ", ") + "))", relation.Columns
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // query is a SELECT. In SQLite its columns are c0, c1 and so on.
@@ -209,7 +210,7 @@ func (p *parser) orderBy(q *query) string {
 		}
 		return key.sql + key.typ.collation() + " NULLS LAST"
 	})
-	return " ORDER BY " + join(keys, func(_ int, key string) string { return key })
+	return " ORDER BY " + strings.Join(keys, ", ")
 }
 
 func (p *parser) sortKey(q *query) expr {

@@ -3,6 +3,7 @@ package db2
 import (
 	"database/sql/driver"
 	"fmt"
+	"strings"
 )
 
 // Verb says what a Command does.
@@ -120,7 +121,7 @@ func (p *parser) change() string {
 	sql := verb + " " + table + " AS " + p.addSource(name.Object, relation.Columns, true).alias
 	if verb == "UPDATE" {
 		p.expect("SET")
-		sql += " SET " + join(list(p, func() string { return p.assignment(relation.Columns) }), func(_ int, s string) string { return s })
+		sql += " SET " + strings.Join(list(p, func() string { return p.assignment(relation.Columns) }), ", ")
 	}
 	return sql + p.where()
 }
