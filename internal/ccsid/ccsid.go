@@ -78,6 +78,15 @@ func lookupTable(number, table int) (*Codec, error) {
 	return &Codec{number: number, scheme: singleByte, single: t}, nil
 }
 
+// LookupEBCDIC is Lookup for what the system itself writes, such as the names in a journal entry.
+func LookupEBCDIC(number int) (*Codec, error) {
+	c, err := Lookup(number)
+	if err == nil && c.scheme != singleByte && c.scheme != mixed {
+		return nil, fmt.Errorf("CCSID %d is not single-byte or mixed EBCDIC, which names are in", number)
+	}
+	return c, err
+}
+
 // LookupGraphic is Lookup for a graphic field. A mixed CCSID stands for its double-byte half.
 func LookupGraphic(number int) (*Codec, error) {
 	c, err := Lookup(number)

@@ -139,6 +139,12 @@ func TestMistakes(t *testing.T) {
 		{source + "    convert:\n      *DATE: {date: cyymmdd}\n", ":5:", "single quotes"},
 		{source + "    convert: {A: {}}\n", ":4:", "date or scale"},
 		{source + "    include: [A]\n    exclude: [B]\n", ":5:", "Keep one"},
+		{source + "    member: '*FIRST'\n", ":4:", "nothing would be captured"},
+		{source + "    include:\n", ":4:", "no column is named"},
+		{source + "    convert: {A: {scale: 2, none: [9]}}\n", ":4:", "only to a date"},
+		{feed + "    map: {A/B: {columns: {}}}\n", ":4:", "no column is named"},
+		{"source:\n  files: a\n  ccsid: 1208\ntables: {A/B: {}}", ":3: source.ccsid:", "EBCDIC"},
+		{"source:\n  files: a\n  ccsid: 65535\ntables: {A/B: {}}", ":3: source.ccsid:", "DSPJOB"},
 		{source + "  parts.pmp:\n", ":4:", "named twice"},
 		{source + "  PMP:\n", ":4:", "LIBRARY/FILE"},
 		{source + "keep: a week\n", ":4: keep:", "7d"},
@@ -183,6 +189,14 @@ func TestMistakes(t *testing.T) {
 			t.Errorf("%.200q: got %q, want %q, %q, a remedy and no password", c.text, message, c.place, c.words)
 		}
 	}
+}
+
+func TestAllMembersInIBMsSpelling(t *testing.T) {
+	cfg, err := config.Parse("x.yaml", source+"    member: '*all'\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "member", cfg.Tables[0].Member, "all")
 }
 
 func TestAsUsersSaveIt(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jrnsync/jrnsync/internal/ccsid"
 	"github.com/jrnsync/jrnsync/internal/endpoint"
 	"github.com/jrnsync/jrnsync/internal/names"
 )
@@ -41,9 +42,14 @@ func (c *Config) validate() error {
 }
 
 func (s *Source) validate() error {
-	switch {
-	case s == nil:
+	if s == nil {
 		return nil
+	}
+	if _, err := ccsid.LookupEBCDIC(s.CCSID); err != nil {
+		return s.At("ccsid").Errorf("%w", err).
+			Fix("Give the default CCSID that DSPJOB OPTION(*DFNA) shows, such as 37 or 273. A column's own goes under its table.")
+	}
+	switch {
 	case (s.Files == "") == (s.URL == ""):
 		return s.Errorf("either files or url is needed, and not both").Fix("Set files to read exports, or url to read a live IBM i.")
 	case !s.Live():
@@ -77,22 +83,41 @@ func (c *Config) validateTables() error {
 		if key := t.node.child("key"); key != nil && key.kind == scalar && strings.EqualFold(key.text, "rrn") {
 			t.Key, t.KeyIsRRN = nil, true
 		}
-		switch {
-		case !isQualified(t.Name):
-			return t.Errorf("the library or the file is missing").Fix("Write LIBRARY/FILE, or LIBRARY/* for all of its files.")
-		case seen[names.Table(t.Name)]:
-			return t.Errorf("this table is named twice").Fix("Merge the two entries: letter case does not matter, nor / or a dot.")
-		case len(t.Include) > 0 && len(t.Exclude) > 0:
-			return t.At("exclude").Errorf("include is set too").Fix("Keep one of the two.")
-		case len(t.Except) > 0 && !names.IsPattern(t.Name):
-			return t.At("except").Errorf("this applies only to a pattern with *").Fix("To leave columns out, use exclude.")
+		if strings.EqualFold(t.Member, "*ALL") {
+			t.Member = "all"
 		}
-		for column, conversion := range t.Convert {
-			if (conversion.Date == "") == (conversion.Scale == 0) {
-				return t.At("convert").At(column).Errorf("either date or scale is needed, and not both").Fix("Write it like {date: cyymmdd} or {scale: 2}.")
-			}
+		if seen[names.Table(t.Name)] {
+			return t.Errorf("this table is named twice").Fix("Merge the two entries: letter case does not matter, nor / or a dot.")
 		}
 		seen[names.Table(t.Name)] = true
+		if err := t.validate(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Table) validate() error {
+	switch {
+	case !isQualified(t.Name):
+		return t.Errorf("the library or the file is missing").Fix("Write LIBRARY/FILE, or LIBRARY/* for all of its files.")
+	case names.IsPattern(t.Member):
+		return t.At("member").Errorf("no member has this name, so nothing would be captured").
+			Fix("Name one member, or write all. For a file that has only one, leave it out.")
+	case t.Has("include") && len(t.Include) == 0:
+		return t.At("include").Errorf("no column is named").Fix("Name the columns, or remove it to capture all of them.")
+	case len(t.Include) > 0 && len(t.Exclude) > 0:
+		return t.At("exclude").Errorf("include is set too").Fix("Keep one of the two.")
+	case len(t.Except) > 0 && !names.IsPattern(t.Name):
+		return t.At("except").Errorf("this applies only to a pattern with *").Fix("To leave columns out, use exclude.")
+	}
+	for column, conversion := range t.Convert {
+		switch at := t.At("convert").At(column); {
+		case (conversion.Date == "") == (conversion.Scale == 0):
+			return at.Errorf("either date or scale is needed, and not both").Fix("Write it like {date: cyymmdd} or {scale: 2}.")
+		case conversion.Date == "" && at.Has("none"):
+			return at.refuse("applies only to a date", "none")
+		}
 	}
 	return nil
 }
@@ -120,7 +145,10 @@ func (c *Config) validateConnectors() error {
 			return conn.From.Errorf("url and table are both needed").Fix(`Write it like from: {url: "${HR_URL}", table: staff_changes, key: [id]}.`)
 		}
 		for _, rule := range conn.Map {
-			if len(rule.Columns) > 0 && len(rule.Rename) > 0 {
+			switch {
+			case rule.Has("columns") && len(rule.Columns) == 0:
+				return rule.At("columns").Errorf("no column is named").Fix("Name the columns, or remove it to deliver all of them.")
+			case len(rule.Columns) > 0 && len(rule.Rename) > 0:
 				return rule.At("rename").Errorf("columns is set too").Fix("Keep one: columns delivers only those named, rename delivers the rest too.")
 			}
 		}

@@ -42,9 +42,9 @@ type system struct {
 }
 
 func (o Options) system() (system, error) {
-	codec, err := ccsid.Lookup(cmp.Or(o.CCSID, ccsid.Default))
+	codec, err := ccsid.LookupEBCDIC(cmp.Or(o.CCSID, ccsid.Default))
 	if err != nil {
-		return system{}, fault.Config("source.ccsid: %w", err)
+		return system{}, fault.Config("%w", err).Fix("Give the default CCSID of the IBM i's jobs, such as 37 or 273.")
 	}
 	format := strings.ToLower(cmp.Or(o.DateFormat, "mdy"))
 	if format != "mdy" && format != "dmy" && format != "ymd" {

@@ -233,6 +233,11 @@ func TestDateFormat(t *testing.T) {
 	mustSay(t, err, "230226", "source.date_format")
 }
 
+func TestNamesAreNotReadAsUnicode(t *testing.T) {
+	_, err := readAll(t, exported(t, 5, inserts(2, "A")), export.Options{CCSID: 1208})
+	mustSay(t, err, "CCSID 1208", "EBCDIC")
+}
+
 func FuzzOutfile(f *testing.F) {
 	for format := 1; format <= 5; format++ {
 		f.Add(exported(f, format, inserts(2, "A")))
