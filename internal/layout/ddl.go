@@ -175,7 +175,8 @@ func (t *sqlTable) alter(c *cursor) error {
 				return err
 			}
 		case c.at("ALTER") && !c.restartsIdentity(), c.at("DROP"), c.at("RENAME"):
-			return problemAt(c.tokens[0].line, "ALTER TABLE ... %s is not followed", c.next().text).
+			action := c.next()
+			return problemAt(action.line, "ALTER TABLE ... %s is not followed", action.text).
 				fix("Use the CREATE TABLE that Generate SQL writes for the table as it is now.")
 		default:
 			c.next()
