@@ -87,8 +87,8 @@ func (h *holes) await(ctx context.Context, newest statekey.Key) (final statekey.
 		h.fence = &fence{through: newest, since: time.Now(), kinds: h.writers}
 	}
 	f := h.fence
-	if err := pause(ctx, time.Until(f.since.Add(h.settle))); err != nil {
-		return final, false, err
+	if !fault.Pause(ctx, time.Until(f.since.Add(h.settle))) {
+		return final, false, ctx.Err()
 	}
 	if passed, err = f.outwait(ctx); passed {
 		h.fence = nil
@@ -117,8 +117,8 @@ func (f *fence) outwait(ctx context.Context) (passed bool, err error) {
 		if listedBefore && time.Since(f.since) > fencePatience {
 			return false, nil
 		}
-		if err := pause(ctx, delay); err != nil {
-			return false, err
+		if !fault.Pause(ctx, delay) {
+			return false, ctx.Err()
 		}
 		delay = min(2*delay, 200*time.Millisecond)
 	}
@@ -131,13 +131,4 @@ func (h *holes) forget() {
 	defer h.waiting.Unlock()
 	h.fence = nil
 	h.final.Store(nil)
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

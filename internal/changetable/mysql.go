@@ -116,8 +116,8 @@ func innodbWriters(ctx context.Context, db *sql.DB) ([]string, error) {
 		if fresh || err != nil {
 			return ids, err
 		}
-		if err := pause(ctx, rest+mathrand.N(spread/2)); err != nil { // at random, so that several pollers leave a gap
-			return nil, err
+		if !fault.Pause(ctx, rest+mathrand.N(spread/2)) { // at random, so that several pollers leave a gap
+			return nil, ctx.Err()
 		}
 	}
 	return nil, fault.Transient("information_schema.innodb_trx is never up to date").Fix("Have whatever else reads that view do so less often than ten times a second.")

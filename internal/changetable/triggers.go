@@ -90,15 +90,16 @@ func (p *plan) inspect(ctx context.Context, db *sql.DB) (err error) {
 	if p.columns, err = p.dialect.columns(ctx, db, p.source); err != nil {
 		return err
 	}
-	changes, err := p.dialect.find(ctx, db, p.source.schema, p.source.name+changesSuffix)
+	controls, err := p.dialect.find(ctx, db, p.source.schema, p.source.name+changesSuffix+controlSuffix)
+	if err == nil && controls.name != "" {
+		p.control, err = readControl(ctx, db, controls.sql)
+	}
 	if err != nil {
 		return err
 	}
-	if p.control, err = (&Table{db: db, dialect: p.dialect, relation: relation{schema: p.source.schema, name: p.source.name + changesSuffix}}).control(ctx); err != nil {
+	changes, err := p.dialect.find(ctx, db, p.source.schema, p.source.name+changesSuffix)
+	if err != nil || changes.name == "" {
 		return err
-	}
-	if changes.name == "" {
-		return nil
 	}
 	if !p.control.stamped {
 		return fault.Config("%s exists already, and was not made by this command", changes.name).Fix("Read it as it is with from, or rename it.")

@@ -76,17 +76,6 @@ func OpenLDAP(t testing.TB, config DirectoryConfig) *Directory {
 	return d
 }
 
-// FreeAddress returns a loopback address on which nothing listens.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 // Endpoint returns URL with the Manager's account.
 func (d *Directory) Endpoint() endpoint.Endpoint {
 	return endpoint.Endpoint{URL: d.URL, User: Manager, Password: Password}

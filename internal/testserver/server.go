@@ -81,6 +81,19 @@ func Program(t testing.TB, name string, patterns ...string) string {
 	return path
 }
 
+// FreeAddress returns a loopback address on which nothing listens.
+func FreeAddress(t testing.TB) string { return "127.0.0.1:" + strconv.Itoa(freePort(t)) }
+
+func freePort(t testing.TB) int {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
 // process is a server that the tests of one binary share.
 type process struct {
 	scheme, adminDatabase string
@@ -100,7 +113,7 @@ type process struct {
 func (p *process) newDatabase(t testing.TB, install func() ([]string, error)) *Server {
 	t.Helper()
 	s := &Server{t: t, process: p}
-	n, err := p.prepare(install)
+	n, err := p.prepare(t, install)
 	s.must(err)
 	s.Start()
 	s.Port, s.Database = p.port, "test"+strconv.Itoa(n)
@@ -112,11 +125,12 @@ func (p *process) newDatabase(t testing.TB, install func() ([]string, error)) *S
 	return s
 }
 
-func (p *process) prepare(install func() ([]string, error)) (databaseNumber int, err error) {
+func (p *process) prepare(t testing.TB, install func() ([]string, error)) (databaseNumber int, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.command == nil {
-		if err := p.reserve(); err != nil {
+		p.port = freePort(t)
+		if err := p.makeFolder(); err != nil {
 			return 0, err
 		}
 		p.command, err = install()
@@ -128,15 +142,7 @@ func (p *process) prepare(install func() ([]string, error)) (databaseNumber int,
 // janitor waits for its input to close, as it does however the test binary ends.
 const janitor = `trap '' INT TERM HUP; cat; [ -f "$0/pid" ] && kill -"$1" "$(cat "$0/pid")"; sleep 2; rm -rf "$0"`
 
-func (p *process) reserve() (err error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	p.port = listener.Addr().(*net.TCPAddr).Port
-	if err := listener.Close(); err != nil {
-		return err
-	}
+func (p *process) makeFolder() (err error) {
 	if p.dir, err = os.MkdirTemp("", "jrnsync-"+p.scheme); err != nil {
 		return err
 	}

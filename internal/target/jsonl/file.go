@@ -85,8 +85,6 @@ func (f *file) sync() error {
 // cut goes by name, since Windows cannot truncate through a handle that appends.
 func (f *file) cut(size int64) error { return os.Truncate(f.Name(), size) }
 
-func (f *file) close() error { return f.Close() }
-
 // syncFolder makes the name of a new file durable. Windows has no such call.
 func syncFolder(disk Disk, path string) error {
 	if runtime.GOOS == "windows" {

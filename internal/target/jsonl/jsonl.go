@@ -23,7 +23,7 @@ const flushAt = 256 << 10
 type sink interface {
 	write(lines []byte) error
 	sync() error
-	close() error
+	Close() error
 }
 
 type writer struct {
@@ -121,7 +121,7 @@ func (w *writer) Close() error {
 	}
 	out := w.out
 	w.out = nil
-	return out.close()
+	return out.Close()
 }
 
 func (w *writer) Check(_ context.Context, tables []*target.Table) []check.Finding {

@@ -25,9 +25,9 @@ func (s stream) write(lines []byte) error {
 
 func (s stream) sync() error { return nil }
 
-func (s stream) close() error {
+func (s stream) Close() error {
 	if s.File == os.Stdout {
 		return nil
 	}
-	return s.Close()
+	return s.File.Close()
 }

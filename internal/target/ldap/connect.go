@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"net/netip"
 	"net/url"
 
 	goldap "github.com/go-ldap/ldap/v3"
 
-	"github.com/jrnsync/jrnsync/connector"
 	"github.com/jrnsync/jrnsync/internal/endpoint"
 	"github.com/jrnsync/jrnsync/internal/fault"
 )
@@ -89,35 +87,4 @@ func isLoopback(u *url.URL) bool {
 func (w *writer) unreachable(err error) error {
 	return fault.Transient("connecting to %s: %w", w.Endpoint, err).
 		Fix("Check the host and port. If the server's certificate is not trusted, name its issuer in tls.ca_file.")
-}
-
-// errRow marks what jrnsync itself finds wrong with one row.
-var errRow = errors.New("cannot be delivered")
-
-// aboutRow reports whether the directory objects to this entry, and may well take others.
-func aboutRow(err error) bool {
-	return errors.Is(err, errRow) || goldap.IsErrorAnyOf(err,
-		goldap.LDAPResultNoSuchAttribute, goldap.LDAPResultConstraintViolation, goldap.LDAPResultAttributeOrValueExists,
-		goldap.LDAPResultInvalidAttributeSyntax, goldap.LDAPResultNoSuchObject, goldap.LDAPResultInvalidDNSyntax,
-		goldap.LDAPResultNamingViolation, goldap.LDAPResultObjectClassViolation, goldap.LDAPResultNotAllowedOnNonLeaf,
-		goldap.LDAPResultNotAllowedOnRDN, goldap.LDAPResultEntryAlreadyExists, goldap.LDAPResultObjectClassModsProhibited)
-}
-
-// explain classes an error that is not about one row.
-func (w *writer) explain(err error) error {
-	var refused *connector.RefusedError
-	switch {
-	case err == nil || !fault.Retryable(err) || errors.As(err, &refused):
-		return err
-	case goldap.IsErrorAnyOf(err, goldap.LDAPResultUndefinedAttributeType):
-		return fault.Config("%s: %w", w.Endpoint, err).Fix("Correct the attribute's name in map, or add its schema to the server.")
-	case goldap.IsErrorAnyOf(err, goldap.LDAPResultInsufficientAccessRights, goldap.LDAPResultStrongAuthRequired,
-		goldap.LDAPResultConfidentialityRequired, goldap.LDAPResultInappropriateAuthentication):
-		return fault.NeedsPerson("%s: %w", w.Endpoint, err).Fix("Connect over TLS, with a user that may read and write these entries.")
-	case goldap.IsErrorAnyOf(err, goldap.LDAPResultReferral, goldap.LDAPResultUnwillingToPerform):
-		return fault.NeedsPerson("%s: %w", w.Endpoint, err).Fix("Name a server that holds a writable copy. If it does, see its log for the reason.")
-	case goldap.IsErrorAnyOf(err, goldap.LDAPResultSizeLimitExceeded):
-		return fault.NeedsPerson("%s: %w", w.Endpoint, err).Fix("Raise this user's limit on paged searches (size.prtotal in OpenLDAP).")
-	}
-	return fault.Transient("%s: %w", w.Endpoint, err)
 }

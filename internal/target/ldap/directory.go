@@ -201,10 +201,3 @@ func (d *directory) drop(p *plan, have *goldap.Entry) error {
 	}
 	return doing("deleting", have.DN, err)
 }
-
-func doing(what, dn string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s %s: %w", what, dn, err)
-}

@@ -71,12 +71,8 @@ func (c *client) open(sender string) error {
 func (c *client) deliver(ctx context.Context, body []byte) error {
 	id, backoff := messageID(c.sender, body), fault.Backoff{Once: true}
 	for {
-		if wait := time.Until(c.notBefore); wait > 0 {
-			select {
-			case <-time.After(wait):
-			case <-ctx.Done():
-				return ctx.Err()
-			}
+		if !fault.Pause(ctx, time.Until(c.notBefore)) {
+			return ctx.Err()
 		}
 		err := c.post(ctx, id, body)
 		if err == nil || errors.Is(err, errContent) || time.Until(c.notBefore) > longestWait || !backoff.Wait(ctx, err) {
