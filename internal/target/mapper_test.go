@@ -94,6 +94,43 @@ func TestShiftedKeysLeaveNoStaleRow(t *testing.T) {
 	}
 }
 
+func TestUpdatesThatShiftKeysLoseNoRow(t *testing.T) {
+	f := sample.Staff()
+	move := func(commit byte, login string, from, to int) connector.Change {
+		c := f.Update(sample.Person(from, login, ""), sample.Person(to, login, ""))
+		intent, _ := c.Key.Bytes()
+		c.Key = statekey.FromBytes([]byte{commit}, intent)
+		return c
+	}
+	edit := move(1, "a", 2, 2)
+	edit.After[1] = cell.OfText("b")
+	for _, c := range []struct {
+		name, where string
+		changes     []connector.Change
+		want        string
+	}{
+		{"a shift", "", []connector.Change{move(1, "a", 1, 2), move(1, "b", 2, 3)}, "-1a +2a +3b"},
+		{"a swap", "", []connector.Change{move(1, "a", 1, 2), move(1, "b", 2, 1)}, "-1a +2a +1b"},
+		{"one row moved twice", "", []connector.Change{move(1, "a", 1, 2), move(1, "a", 2, 3)}, "-1a +2a -2a +3a"},
+		{"and edited between", "", []connector.Change{move(1, "a", 1, 2), edit, move(1, "b", 2, 3)}, "-1a +2a +2b -2b +3b"},
+		{"two commits", "", []connector.Change{move(1, "a", 1, 2), move(2, "b", 2, 3)}, "-1a +2a -2b +3b"},
+		{"a shift by a row outside the filter", `LOGIN == "b"`, []connector.Change{move(1, "a", 1, 2), move(1, "b", 2, 3)}, "-2b +3b"},
+	} {
+		result, err := target.NewMapper([]target.Rule{{Source: "*", Where: c.where}}, nil).Map(nil, c.changes)
+		var got []string
+		for _, change := range result {
+			sign := "+"
+			if change.Op == connector.Delete {
+				sign = "-"
+			}
+			got = append(got, sign+change.Row()[0].String()+change.Row()[1].String())
+		}
+		if err != nil || strings.Join(got, " ") != c.want {
+			t.Errorf("%s: got %s, want %s: %v", c.name, got, c.want, err)
+		}
+	}
+}
+
 func TestTargetHoldsTheRowsThatPassTheFilter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		f := sample.Staff()

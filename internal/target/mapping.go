@@ -23,6 +23,7 @@ type mapping struct {
 
 	deletedRRN uint64       // by the change before this one
 	movedIn    statekey.Key // the last commit that gave a record a new key
+	arrivals   arrivals
 }
 
 func newMapping(source *connector.Table, rule *Rule) (*mapping, error) {
@@ -62,8 +63,12 @@ func (m *mapping) append(dst []Change, c *connector.Change) ([]Change, error) {
 		return dst, err
 	}
 	displaces := m.where != nil && m.mayDisplace(c)
+	moves := c.Op == connector.Update && differ(c, c.Table.Key)
+	if (moves || len(m.arrivals.rows) > 0) && m.arrivals.note(c, moves, is) {
+		was = false
+	}
 	switch {
-	case c.Op == connector.Update && was && is && !differ(c, c.Table.Key):
+	case c.Op == connector.Update && was && is && !moves:
 		if len(m.watched) == 0 || c.Before == nil || differ(c, m.watched) {
 			dst = append(dst, Change{Source: c, Op: c.Op, Table: m.table, Before: m.row(c, c.Before), After: m.row(c, c.After)})
 		}
