@@ -20,11 +20,11 @@ func BenchmarkCapture(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			s, l := newSite(b), loadNamed(name, scaled(250_000))
 			s.export("export", l)
-			var ours, bare, bareUOW time.Duration
+			var rounds, withUOW []round
 			var changes, units rowSet
 			for b.Loop() {
 				url := s.fresh()
-				ours += s.once(l.config("export", url, "PMP"))
+				ours := s.once(l.config("export", url, "PMP"))
 				store := s.open(url)
 				table := cdTables(store)[0]
 				s.wantRows(store, l.changes, table)
@@ -33,14 +33,14 @@ func BenchmarkCapture(b *testing.B) {
 					units = selectAll(store, "SELECT * FROM IBMSNAP_UOW").withoutEmptyColumns()
 				}
 				twin := s.twinInSQLite(store, table, "IBMSNAP_UOW")
-				bare += changes.insert(twin, table, sqliteValues, "")
-				bareUOW += units.insert(twin, "IBMSNAP_UOW", sqliteValues, "")
+				bare := changes.insert(twin, table, sqliteValues, "")
+				rounds = append(rounds, round{ours, bare})
+				withUOW = append(withUOW, round{ours, bare + units.insert(twin, "IBMSNAP_UOW", sqliteValues, "")})
 				s.wantRows(twin, l.changes, table)
 				s.reportSize(store, l.changes.rows)
 			}
-			s.compare(l.changes.rows, ours, bare)
-			b.ReportMetric(float64(l.changes.rows*b.N)/(bare+bareUOW).Seconds(), "baseline-with-uow/s")
-			b.ReportMetric((bare+bareUOW).Seconds()/ours.Seconds(), "ratio-with-uow")
+			s.compare(l.changes.rows, rounds)
+			s.compareAs("-with-uow", l.changes.rows, withUOW)
 		})
 	}
 }
@@ -48,16 +48,16 @@ func BenchmarkCapture(b *testing.B) {
 func BenchmarkPostgresStore(b *testing.B) {
 	s, l := newSite(b), loadNamed("parts", scaled(200_000))
 	s.export("export", l)
-	var ours, bare time.Duration
+	var rounds []round
 	for b.Loop() {
 		server := testserver.Postgres(b)
-		ours += s.once(l.config("export", server.URL, "PMP"))
+		ours := s.once(l.config("export", server.URL, "PMP"))
 		table := cdTables(server.DB)[0]
 		s.wantRows(server.DB, l.changes, table)
 		conn, changes := s.twinInPostgres(server.URL, table)
-		bare += changes.withoutEmptyColumns().copy(b.Context(), conn, "twin", "")
+		rounds = append(rounds, round{ours, changes.withoutEmptyColumns().copy(b.Context(), conn, "twin", "")})
 	}
-	s.compare(l.changes.rows, ours, bare)
+	s.compare(l.changes.rows, rounds)
 }
 
 func BenchmarkOtherTables(b *testing.B) {
@@ -77,12 +77,11 @@ func BenchmarkOtherTables(b *testing.B) {
 				s.wantRows(store, want, cdTables(store)...)
 				return took
 			}
-			var few, all time.Duration
+			var rounds []round
 			for b.Loop() {
-				few += capture(tallyOf(rows, len(files)), "PMP")
-				all += capture(l.changes, "PMP", "OTHER")
+				rounds = append(rounds, round{capture(tallyOf(rows, len(files)), "PMP"), capture(l.changes, "PMP", "OTHER")})
 			}
-			s.compare(rows, few, all)
+			s.compare(rows, rounds)
 		})
 	}
 }
@@ -107,12 +106,11 @@ func BenchmarkManyTables(b *testing.B) {
 		s.wantRows(target, l.changes, tables[:10]...)
 		return took
 	}
-	var many, few time.Duration
+	var rounds []round
 	for b.Loop() {
-		many += replicate(files)
-		few += replicate(files[:10])
+		rounds = append(rounds, round{replicate(files), replicate(files[:10])})
 	}
-	s.compare(l.changes.rows, many, few)
+	s.compare(l.changes.rows, rounds)
 }
 
 func BenchmarkBigTransaction(b *testing.B) {

@@ -68,7 +68,7 @@ func commitEach(s *site, url string) float64 {
 func BenchmarkDeliver(b *testing.B) {
 	for _, name := range []string{"parts", "cycle0", "wide"} {
 		for _, p := range products {
-			b.Run(name+"/"+p.name, func(b *testing.B) { deliver(newSite(b), loadNamed(name, scaled(250_000)), p) })
+			b.Run(name+"/"+p.name, func(b *testing.B) { deliver(newSite(b), loadNamed(name, scaled(500_000)), p) })
 		}
 	}
 }
@@ -77,20 +77,20 @@ func deliver(s *site, l load, p product) {
 	s.export("export", l)
 	config := l.config("export", s.fresh(), "PMP")
 	s.once(config)
-	var ours, bare time.Duration
+	var rounds []round
 	var url string
 	for s.Loop() {
 		name := fmt.Sprint("copy", s.runs)
 		url = p.create(s)
-		ours += s.once(config+connectorTo(name, url), "--only", name)
+		ours := s.once(config+connectorTo(name, url), "--only", name)
 		s.wantRows(s.open(url), l.changes, "pmp")
-		bare += p.bare(s, url, l.changes)
+		rounds = append(rounds, round{ours, p.bare(s, url, l.changes)})
 	}
-	s.compare(l.changes.rows, ours, bare)
+	s.compare(l.changes.rows, rounds)
 	if p.name == "postgres" {
 		singly := commitEach(s, url)
 		s.ReportMetric(singly, "baseline-to-commits/s")
-		s.ReportMetric(float64(l.changes.rows*s.N)/ours.Seconds()/singly, "ratio-to-commits")
+		s.ReportMetric(float64(l.changes.rows)/middle(rounds).ours.Seconds()/singly, "ratio-to-commits")
 	}
 }
 
@@ -103,7 +103,7 @@ func BenchmarkDeliverMixed(b *testing.B) {
 			s.export("export1", inserts)
 			changes, after := mixed(j, rows)
 			s.export("export2", changes)
-			var inserting, changing time.Duration
+			var rounds []round
 			for b.Loop() {
 				store, target := s.fresh(), p.create(s)
 				deliver := func(exports string, want tally) time.Duration {
@@ -112,10 +112,10 @@ func BenchmarkDeliverMixed(b *testing.B) {
 					defer s.wantRows(s.open(target), want, "pmp")
 					return s.once(config, "--only", "copy")
 				}
-				inserting += deliver("export1", inserts.changes)
-				changing += deliver("export?", after)
+				inserting := deliver("export1", inserts.changes)
+				rounds = append(rounds, round{deliver("export?", after), inserting})
 			}
-			s.compare(rows, changing, inserting)
+			s.compare(rows, rounds)
 		})
 	}
 }

@@ -23,9 +23,9 @@ type figure struct {
 
 var (
 	decode         = benchmark{"capture/record", "DecodeBesideToolbox", "2s"}
-	toPostgres     = here("Deliver/parts/postgres", 2)
-	cycle0         = here("Capture/cycle0", 2)
-	slowLink       = here("SlowLink", 1)
+	toPostgres     = here("Deliver/parts/postgres", 5)
+	cycle0         = here("Capture/cycle0", 5)
+	slowLink       = here("SlowLink", 3)
 	bigTransaction = here("BigTransaction", 1)
 )
 
@@ -40,34 +40,34 @@ func kafka(schemas string) benchmark {
 var figures = []figure{
 	{decode, "Decode a parts-master image", "IBM's Toolbox for Java", "ratio", atLeast(3)},
 	{decode, "The same", "", "allocs/op", atMost(0)},
-	{here("Capture/parts", 2), "Export to store", "Bare inserts of the CD rows", "ratio", atLeast(0.7)},
+	{here("Capture/parts", 5), "Export to store", "Bare inserts of the CD rows", "ratio", atLeast(0.7)},
 	{cycle0, "The same, one change a commit", "Bare inserts of the CD rows", "ratio", atLeast(0.7)},
 	{cycle0, "The same", "Bare inserts of the CD and UOW rows", "ratio-with-uow", goal{}},
-	{here("Capture/csv", 1), "The same, from CSV", "Bare inserts of the CD rows", "ratio", atLeast(0.7)},
-	{here("Capture/wide", 1), "The same, 200 columns", "Bare inserts of the CD rows", "ratio", atLeast(0.7)},
-	{here("Capture/mixed", 1), "The same, updates and deletes", "Bare inserts of the CD rows", "ratio", atLeast(0.7)},
-	{here("PostgresStore", 1), "Export to a store in PostgreSQL", "COPY of the CD rows", "ratio", goal{}},
-	{here("OtherTables/outfile", 2), "Export, 99% for other tables", "All captured", "ratio", atLeast(5)},
-	{here("OtherTables/csv", 1), "The same, from CSV", "All captured", "ratio", atLeast(5)},
+	{here("Capture/csv", 3), "The same, from CSV", "Bare inserts of the CD rows", "ratio", atLeast(0.7)},
+	{here("Capture/wide", 3), "The same, 200 columns", "Bare inserts of the CD rows", "ratio", atLeast(0.7)},
+	{here("Capture/mixed", 3), "The same, updates and deletes", "Bare inserts of the CD rows", "ratio", atLeast(0.7)},
+	{here("PostgresStore", 3), "Export to a store in PostgreSQL", "COPY of the CD rows", "ratio", goal{}},
+	{here("OtherTables/outfile", 5), "Export, 99% for other tables", "All captured", "ratio", atLeast(5)},
+	{here("OtherTables/csv", 3), "The same, from CSV", "All captured", "ratio", atLeast(5)},
 	{toPostgres, "Store to PostgreSQL", "COPY and one upsert", "ratio", atLeast(0.7)},
 	{toPostgres, "The same", "A commit per row", "ratio-to-commits", atLeast(20)},
-	{here("Deliver/cycle0/postgres", 1), "The same, one change a commit", "COPY and one upsert", "ratio", atLeast(0.7)},
-	{here("Deliver/wide/postgres", 1), "The same, 200 columns", "COPY and one upsert", "ratio", atLeast(0.7)},
-	{here("Deliver/parts/sqlite", 2), "Store to SQLite", "Bare upserts", "ratio", atLeast(0.7)},
-	{here("Deliver/parts/mariadb", 1), "Store to MariaDB", "Bare upserts", "ratio", atLeast(0.7)},
-	{here("DeliverMixed/postgres", 1), "Updates and deletes to PostgreSQL", "As many inserts", "ratio", goal{}},
-	{here("DeliverMixed/sqlite", 1), "Updates and deletes to SQLite", "As many inserts", "ratio", goal{}},
-	{here("DeliverMixed/mariadb", 1), "Updates and deletes to MariaDB", "As many inserts", "ratio", goal{}},
+	{here("Deliver/cycle0/postgres", 3), "The same, one change a commit", "COPY and one upsert", "ratio", atLeast(0.7)},
+	{here("Deliver/wide/postgres", 3), "The same, 200 columns", "COPY and one upsert", "ratio", atLeast(0.7)},
+	{here("Deliver/parts/sqlite", 5), "Store to SQLite", "Bare upserts", "ratio", atLeast(0.7)},
+	{here("Deliver/parts/mariadb", 3), "Store to MariaDB", "Bare upserts", "ratio", atLeast(0.7)},
+	{here("DeliverMixed/postgres", 3), "Updates and deletes to PostgreSQL", "As many inserts", "ratio", goal{}},
+	{here("DeliverMixed/sqlite", 3), "Updates and deletes to SQLite", "As many inserts", "ratio", goal{}},
+	{here("DeliverMixed/mariadb", 3), "Updates and deletes to MariaDB", "As many inserts", "ratio", goal{}},
 	{benchmark{"internal/target/ldap", "LDAPBesideLdapmodify", "3s"}, "Deliver to OpenLDAP", "ldapmodify", "ratio", atLeast(1)},
 	{kafka("true"), "Deliver to Kafka (kfake)", "franz-go alone", "ratio", atLeast(0.5)},
 	{kafka("false"), "The same, without schemas", "franz-go alone", "ratio", atLeast(0.5)},
-	{here("ManyTables", 2), "1,000 tables, 10 busy, export to SQLite", "Those 10 alone", "ratio", atLeast(0.9)},
+	{here("ManyTables", 5), "1,000 tables, 10 busy, export to SQLite", "Those 10 alone", "ratio", atLeast(0.9)},
 	{bigTransaction, "One transaction of 10 million rows, export to SQLite", "One of a million", "times-as-long", atMost(12)},
 	{bigTransaction, "Its peak memory", "", "MB", atMost(256)},
 	{bigTransaction, "That of the million", "", "MB-of-small", atMost(256)},
 	{slowLink, "Live capture at 200 ms a round trip (ibmisim)", "No delay", "ratio", atLeast(0.5)},
 	{slowLink, "The same", "", "changes/s", atLeast(20_000)},
-	{here("InitialLoad", 2), "Initial load (ibmisim)", "Reading and dropping the rows", "ratio", atLeast(0.5)},
+	{here("InitialLoad", 5), "Initial load (ibmisim)", "Reading and dropping the rows", "ratio", atLeast(0.5)},
 	{benchmark{"e2e", "LiveStart", "1x"}, "Start 300 tables at 200 ms a round trip (ibmisim)", "", "s", atMost(5)},
 	{here("Latency", 1), "Commit to PostgreSQL at 1,000 a second, 99th percentile (ibmisim)", "", "ms", atMost(100)},
 	{here("Idle", 1), "Idle, 1,000 tables and 10 connectors (ibmisim)", "", "%-of-a-core", atMost(1)},

@@ -66,14 +66,14 @@ func (s *liveSite) capture(want tally, settings ...string) time.Duration {
 func BenchmarkSlowLink(b *testing.B) {
 	s := newLiveSite(b, "PMP")
 	backlog := s.fill(s.tables[0], scaled(500_000))
-	var near, far time.Duration
+	var rounds []round
 	for b.Loop() {
 		s.ibmi.SetLatency(0)
-		near += s.capture(backlog, "start_at: first")
+		near := s.capture(backlog, "start_at: first")
 		s.ibmi.SetLatency(200 * time.Millisecond)
-		far += s.capture(backlog, "start_at: first")
+		rounds = append(rounds, round{s.capture(backlog, "start_at: first"), near})
 	}
-	s.compare(backlog.rows, far, near)
+	s.compare(backlog.rows, rounds)
 }
 
 func BenchmarkInitialLoad(b *testing.B) {
@@ -81,10 +81,10 @@ func BenchmarkInitialLoad(b *testing.B) {
 	table := s.fill(s.tables[0], scaled(250_000))
 	db := must(database.Open(b.Context(), s.ibmi.Endpoint()))
 	defer db.Close()
-	var ours, bare time.Duration
+	var rounds []round
 	for b.Loop() {
-		ours += s.capture(table)
-		bare += timed(func() {
+		ours := s.capture(table)
+		bare := timed(func() {
 			rows, read := must(db.QueryContext(mapepire.WithPageRows(b.Context(), 4096), "SELECT * FROM PARTS.PMP")), 0
 			defer rows.Close()
 			for rows.Next() {
@@ -94,8 +94,9 @@ func BenchmarkInitialLoad(b *testing.B) {
 				b.Fatalf("read %d of %d rows", read, table.rows)
 			}
 		})
+		rounds = append(rounds, round{ours, bare})
 	}
-	s.compare(table.rows, ours, bare)
+	s.compare(table.rows, rounds)
 }
 
 // count returns 0 until the table exists.

@@ -55,10 +55,13 @@ func firstFrom(changes []Change, commit statekey.Key) int {
 	return i
 }
 
+// pagesAhead keeps the source busy for as long as a target takes over a bulk write.
+const pagesAhead = 4
+
 // readAhead reads the next page while the target writes this one, until the source has no more.
 func readAhead(ctx context.Context, src source, after statekey.Key) (pages <-chan page, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	out := make(chan page, 2)
+	out := make(chan page, pagesAhead)
 	go func() {
 		defer close(out)
 		p := pager{source: src, after: after}

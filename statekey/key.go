@@ -25,7 +25,8 @@ type Key struct {
 
 // FromBytes returns the key of byte sequences. An empty intent means the whole commit.
 func FromBytes(commit, intent []byte) Key {
-	return Key{commit: string(commit), intent: string(intent)}
+	both := string(commit) + string(intent) // one allocation
+	return Key{commit: both[:len(commit)], intent: both[len(commit):]}
 }
 
 // Parse reads what [Key.String] writes, in either letter case. It also takes

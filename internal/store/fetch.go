@@ -15,7 +15,9 @@ func (r *Reader) fetch(ctx context.Context, p plan) ([]Row, error) {
 	if p.rows == 0 {
 		return nil, nil
 	}
-	f := fetcher{Reader: r, spans: p.spans, rows: make([]Row, p.rows)}
+	clear(r.rows)
+	r.rows = slices.Grow(r.rows[:0], p.rows)[:p.rows]
+	f := fetcher{Reader: r, spans: p.spans}
 	f.where, f.bounds = p.where()
 	for _, source := range p.sources {
 		if err := f.changes(ctx, source); err != nil {
@@ -25,7 +27,7 @@ func (r *Reader) fetch(ctx context.Context, p plan) ([]Row, error) {
 	if err := f.clears(ctx); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(f.rows, func(row Row) bool { return row.Layout == nil }), nil
+	return slices.DeleteFunc(r.rows, func(row Row) bool { return row.Layout == nil }), nil
 }
 
 type fetcher struct {
@@ -33,7 +35,7 @@ type fetcher struct {
 	spans  []span
 	where  string
 	bounds []any
-	rows   []Row
+	images []cell.Value // room for those of the next few rows
 
 	// The row being scanned.
 	row            Row
@@ -66,6 +68,17 @@ func (f *fetcher) place(layout *Layout) *Row {
 	return row
 }
 
+// keep copies an image. Receivers may hold on to it, so its room is never used again.
+func (f *fetcher) keep(image []cell.Value) []cell.Value {
+	const rowsAtOnce = 64
+	if len(f.images) < len(image) {
+		f.images = make([]cell.Value, min(len(f.rows), rowsAtOnce)*len(image))
+	}
+	n := copy(f.images, image)
+	image, f.images = f.images[:n:n], f.images[n:]
+	return image
+}
+
 var errNeedsBefore = errors.New("the page has before-images")
 
 func (f *fetcher) changes(ctx context.Context, s *source) error {
@@ -93,15 +106,14 @@ func (f *fetcher) scanChanges(ctx context.Context, s *source, withBefore bool) e
 		case row == nil:
 		case row.Op == Delete:
 			if hasBefore == 1 {
-				row.Before = slices.Clone(values[:width])
+				row.Before = f.keep(values[:width])
 			}
 		case hasBefore == 0:
-			row.After = slices.Clone(values[:width])
+			row.After = f.keep(values[:width])
 		case !withBefore:
 			return errNeedsBefore
 		default:
-			both := slices.Clone(values)
-			row.After, row.Before, s.updated = both[:width:width], both[width:], true
+			row.After, row.Before, s.updated = f.keep(values[:width]), f.keep(values[width:]), true
 		}
 		return nil
 	})

@@ -20,7 +20,9 @@ type Reader struct {
 	connector string
 	wants     func(*Layout) bool
 	sources   map[int]*source
-	units     []unit // room for the next page's
+	// Room for the next page's.
+	units []unit
+	rows  []Row
 }
 
 // source is a layout as one Reader sees it.
@@ -41,7 +43,7 @@ func (s *Store) Reader(connector string, wants func(*Layout) bool) *Reader {
 
 // Page is a run of rows in order.
 type Page struct {
-	Rows []Row
+	Rows []Row // the slice lasts until the next Read
 	// Next is the key to read on from. It lies past commits that the reader does not want,
 	// and it has an intent sequence only if the page ends inside a commit.
 	Next statekey.Key
