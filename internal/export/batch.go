@@ -8,9 +8,9 @@ import (
 
 // A batch ends at any of these.
 const (
-	batchEntries = 8192
-	batchBytes   = 4 << 20
-	batchSteps   = 4 * batchEntries
+	batchEntries = 32 << 10
+	batchBytes   = 8 << 20
+	batchSteps   = 2 * batchEntries
 	batchSeen    = 256 << 10
 )
 

@@ -11,14 +11,13 @@ import (
 	"github.com/jrnsync/jrnsync/internal/fault"
 )
 
-// flush writes inside the transaction. If the database refuses a statement of
-// many rows, it undoes this flush and repeats it row by row, to find the change at fault.
-func (s *session) flush(ctx context.Context, writes []write) error {
+// flush runs the steps that writes are arranged in, inside the transaction. If the database refuses
+// a statement of many rows, it undoes this flush and repeats it row by row, to find the change at fault.
+func (s *session) flush(ctx context.Context, writes []write, steps []step) error {
 	first := s.tx == nil
 	if err := s.begin(ctx); err != nil {
 		return err
 	}
-	steps := arrange(writes)
 	if len(steps) == len(writes) {
 		return s.oneByOne(ctx, writes)
 	}

@@ -175,7 +175,7 @@ func (in *inspection) Repair(ctx context.Context, remove []target.Record, put []
 		return in.explain(err)
 	}
 	defer s.close()
-	if err = s.flush(ctx, writes); err == nil {
+	if err = s.flush(ctx, writes, arrange(writes)); err == nil {
 		err = s.commit(ctx)
 	}
 	return in.explain(err)

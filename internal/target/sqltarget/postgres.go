@@ -106,16 +106,19 @@ func (d postgres) remove(ctx context.Context, s *session, p *plan, rows [][]cell
 // unnest returns a query that gives those columns of the rows. It casts to
 // types with no length, since a cast to varchar(n) would cut the text in silence.
 func (d postgres) unnest(st *statement, columns []*column, rows [][]cell.Value) string {
-	var array []byte
-	return "SELECT " + list(columns, ", ", func(c *column) string {
-		array = append(array[:0], '{')
-		for _, row := range rows {
-			array = append(d.appendElement(array, c, row[c.index]), ',')
+	arrays, separator := make([][]byte, len(columns)), byte('{')
+	for _, row := range rows {
+		for i, c := range columns {
+			arrays[i] = d.appendElement(append(arrays[i], separator), c, row[c.index])
 		}
-		array[len(array)-1] = '}'
-		st.args = append(st.args, string(array))
-		return "unnest(" + d.marker(len(st.args), c) + "::" + c.cast + "[])"
-	})
+		separator = ','
+	}
+	selected := make([]string, len(columns))
+	for i, c := range columns {
+		st.args = append(st.args, string(append(arrays[i], '}')))
+		selected[i] = "unnest(" + d.marker(len(st.args), c) + "::" + c.cast + "[])"
+	}
+	return "SELECT " + strings.Join(selected, ", ")
 }
 
 func (d postgres) appendElement(dst []byte, c *column, v cell.Value) []byte {
@@ -130,13 +133,13 @@ func (d postgres) appendElement(dst []byte, c *column, v cell.Value) []byte {
 		text, _ = d.argument(c, v).(string)
 	}
 	dst = append(dst, '"')
+	plain := 0
 	for i := range len(text) {
 		if text[i] == '"' || text[i] == '\\' {
-			dst = append(dst, '\\')
+			dst, plain = append(append(dst, text[plain:i]...), '\\'), i
 		}
-		dst = append(dst, text[i])
 	}
-	return append(dst, '"')
+	return append(append(dst, text[plain:]...), '"')
 }
 
 const (

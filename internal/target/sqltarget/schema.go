@@ -54,11 +54,8 @@ func (o owners) check(name tableName, table *target.Table) error {
 	return nil
 }
 
-// planFor makes the target ready for one layout of a table, the first time that it is met.
+// planFor makes the target ready for one layout of a table, and keeps the plan.
 func (w *writer) planFor(ctx context.Context, table *target.Table) (*plan, error) {
-	if p := w.plans[table]; p != nil {
-		return p, nil
-	}
 	s := w.session
 	l, err := layoutOf(table, s.dialect.traits())
 	if err != nil {

@@ -39,7 +39,9 @@ type writer struct {
 	options
 	notify func(notice.Notice)
 
-	mu            sync.Mutex // keeps the heartbeat off a connection that is in use
+	// connection is held by whoever uses the session: a call, a flush that has outlasted one, or the heartbeat.
+	connection    sync.Mutex
+	failure       error // of the last flush
 	stopHeartbeat func()
 
 	session *session
@@ -49,6 +51,7 @@ type writer struct {
 	tally   *tally
 
 	waiting      []write
+	flushing     []write
 	waitingBytes int
 	written      map[string]bool // the tables of this batch
 }
@@ -105,15 +108,14 @@ func (w *writer) open(ctx context.Context, start connector.Start, tables []*targ
 }
 
 func (w *writer) Apply(ctx context.Context, changes []target.Change) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	var p *plan
 	for i := range changes {
 		change := &changes[i]
 		if p == nil || p.table != change.Table {
-			var err error
-			if p, err = w.planFor(ctx, change.Table); err != nil {
-				return w.explain(err)
+			if p = w.plans[change.Table]; p == nil {
+				if err := w.afterFlush(func() (err error) { p, err = w.planFor(ctx, change.Table); return err }); err != nil {
+					return w.explain(err)
+				}
 			}
 			w.written[p.id] = true
 		}
@@ -129,10 +131,10 @@ func (w *writer) add(ctx context.Context, p *plan, change *target.Change) error 
 	if next.op != connector.Clear {
 		held, refusal := p.hold(next.row, next.op == connector.Delete, w.tally.add)
 		if refusal != nil {
-			if err := w.flush(ctx); err != nil { // an earlier change may be refused too
+			if err := w.startFlush(ctx); err != nil { // an earlier change may be refused too
 				return err
 			}
-			return next.refused(refusal)
+			return w.afterFlush(func() error { return next.refused(refusal) })
 		}
 		next.row = held
 	}
@@ -140,30 +142,47 @@ func (w *writer) add(ctx context.Context, p *plan, change *target.Change) error 
 	if len(w.waiting) < flushRows && w.waitingBytes < flushBytes {
 		return nil
 	}
-	return w.flush(ctx)
+	return w.startFlush(ctx)
 }
 
-func (w *writer) flush(ctx context.Context) error {
-	defer w.dropWaiting()
-	return w.session.flush(ctx, w.waiting)
+// startFlush has the database write the waiting changes while the next ones are gathered.
+func (w *writer) startFlush(ctx context.Context) error {
+	writes, steps := w.waiting, arrange(w.waiting)
+	if w.connection.Lock(); w.failure != nil {
+		defer w.connection.Unlock()
+		return w.failure
+	}
+	w.waiting, w.flushing, w.waitingBytes = w.flushing[:0], writes, 0
+	go func() {
+		defer w.connection.Unlock()
+		w.failure = w.session.flush(ctx, writes, steps)
+		clear(writes)
+	}()
+	return nil
 }
 
-func (w *writer) dropWaiting() {
-	clear(w.waiting)
-	w.waiting, w.waitingBytes = w.waiting[:0], 0
+// afterFlush uses the session once the flush under way has succeeded.
+func (w *writer) afterFlush(use func() error) error {
+	w.connection.Lock()
+	defer w.connection.Unlock()
+	if w.failure != nil {
+		return w.failure
+	}
+	return use()
 }
 
 func (w *writer) Commit(ctx context.Context, key statekey.Key) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if err := w.flush(ctx); err != nil {
-		return w.explain(err)
+	err := w.startFlush(ctx)
+	if err == nil {
+		err = w.afterFlush(func() error {
+			if err := w.ledger.saveKey(ctx, key); err != nil {
+				return err
+			}
+			return explainCommit(w.session.commit(ctx))
+		})
 	}
-	if err := w.ledger.saveKey(ctx, key); err != nil {
+	if err != nil {
 		return w.explain(err)
-	}
-	if err := w.session.commit(ctx); err != nil {
-		return w.explain(explainCommit(err))
 	}
 	clear(w.written)
 	w.tally.commit(w.notify)
@@ -177,9 +196,10 @@ func (w *writer) Close() error {
 	if w.stopHeartbeat != nil {
 		w.stopHeartbeat()
 	}
-	w.dropWaiting()
+	w.connection.Lock()
+	defer w.connection.Unlock()
 	err := w.session.close()
-	w.session, w.stopHeartbeat = nil, nil
+	w.session, w.stopHeartbeat, w.failure, w.waiting, w.waitingBytes = nil, nil, nil, nil, 0
 	w.tally.report(w.notify)
 	return err
 }
@@ -203,9 +223,9 @@ func (w *writer) startHeartbeat() {
 				return
 			case <-time.After(w.IdleTimeout / 4):
 			}
-			w.mu.Lock()
+			w.connection.Lock()
 			_, _ = w.session.current().ExecContext(ctx, "SELECT 1") // a lost connection shows at the next write
-			w.mu.Unlock()
+			w.connection.Unlock()
 		}
 	})
 	w.stopHeartbeat = func() {
