@@ -11,7 +11,7 @@ import (
 
 const takenSet = "taken"
 
-var takenInMemory = 1 << 19 // tests lower it
+var takenInMemory = 1 << 18 // tests lower it
 
 // takenKeys knows which record took each key within the commit being
 // published. What does not fit in memory goes to the store.

@@ -31,10 +31,18 @@ func (v Value) AppendJSON(dst []byte) []byte {
 	}
 }
 
+// isPlain marks the bytes that stand for themselves in a JSON string.
+var isPlain = func() (plain [256]bool) {
+	for b := ' '; b <= '~'; b++ {
+		plain[b] = b != '"' && b != '\\'
+	}
+	return plain
+}()
+
 func appendQuoted(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	plain := 0
-	for plain < len(s) && s[plain] >= ' ' && s[plain] <= '~' && s[plain] != '"' && s[plain] != '\\' {
+	for plain < len(s) && isPlain[s[plain]] {
 		plain++
 	}
 	dst = append(dst, s[:plain]...)

@@ -8,9 +8,9 @@ import (
 
 // A batch ends at any of these.
 const (
-	batchEntries = 32 << 10
+	batchEntries = 16 << 10
 	batchBytes   = 8 << 20
-	batchSteps   = 2 * batchEntries
+	batchSteps   = 4 * batchEntries
 	batchSeen    = 256 << 10
 )
 

@@ -23,7 +23,7 @@ func BenchmarkKafkaBesideFranzGo(b *testing.B) {
 }
 
 func compare(b *testing.B, options string) {
-	f, changes := sample.Staff(), make([]connector.Change, 20_000)
+	f, changes := sample.Staff(), make([]connector.Change, 50_000) // a connector's full batch
 	for id := range changes {
 		changes[id] = f.Update(sample.Person(id, fmt.Sprint("u", id), "Lee"), sample.Person(id, fmt.Sprint("u", id), "Roy"))
 	}

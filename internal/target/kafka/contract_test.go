@@ -27,7 +27,7 @@ func TestContract(t *testing.T) {
 			},
 			Stop: b.Stop, Start: b.Start,
 			Refuse: func() string { return strings.Repeat("x", 1<<20) },
-			Large:  6000,
+			Large:  20_000,
 		}
 	})
 }

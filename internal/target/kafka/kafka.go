@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -15,12 +14,6 @@ import (
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/target"
 	"github.com/jrnsync/jrnsync/statekey"
-)
-
-// No more than this waits for the broker's acknowledgement, whatever the size of a transaction.
-const (
-	flushBytes   = 4 << 20
-	flushRecords = 20_000
 )
 
 type writer struct {
@@ -33,15 +26,6 @@ type writer struct {
 	sent   statekey.Key // of the last change produced
 	// A broker refuses a whole batch for one message. Changes up to suspect then go one by one, to find which.
 	suspect statekey.Key
-}
-
-// producer lasts from Open to Close.
-type producer struct {
-	client  *kgo.Client
-	failure atomic.Pointer[error] // the first
-	note    func(*kgo.Record, error)
-	bytes   []byte // keys and values in flight
-	records []kgo.Record
 }
 
 // New returns the target of a kafka:// URL.
@@ -65,14 +49,7 @@ func (w *writer) Open(ctx context.Context, start connector.Start, tables []*targ
 	if err != nil {
 		return start.Key, err
 	}
-	p := &producer{client: client}
-	p.note = func(r *kgo.Record, err error) {
-		if err != nil {
-			named := fmt.Errorf("topic %s: %w", r.Topic, err)
-			p.failure.CompareAndSwap(nil, &named)
-		}
-	}
-	w.producer = p
+	w.producer = newProducer(client, w.options.Timeout)
 	return start.Key, nil
 }
 
@@ -113,10 +90,8 @@ func (w *writer) Apply(ctx context.Context, changes []target.Change) error {
 		c := &changes[i]
 		// A truncate has no key, so it shares no partition with the rows. At least it is not sent ahead of them, or they of it.
 		alone := c.Op == connector.Clear || !w.suspect.IsZero() && c.Source.Key.Compare(w.suspect) <= 0
-		if alone || len(w.bytes) >= flushBytes || len(w.records) >= flushRecords || w.failure.Load() != nil {
-			if err := w.Commit(ctx, c.Source.Key); err != nil {
-				return err
-			}
+		if err := w.makeRoom(ctx, alone); err != nil {
+			return w.explainBatch(err)
 		}
 		if err := w.produce(c, now); err != nil {
 			return err
@@ -140,15 +115,15 @@ func (w *writer) produce(c *target.Change, now *clock) error {
 		w.ClearNotApplied(c, "no truncate event was sent to "+t.name, "")
 		return nil
 	}
-	from := len(w.bytes)
-	buffer, keyEnd, err := t.appendMessage(w.bytes, c, now)
+	from := len(w.filling.bytes)
+	buffer, keyEnd, err := t.appendMessage(w.filling.bytes, c, now)
 	if size := len(buffer) - from; err == nil && size > int(w.options.MaxMessageBytes)-batchOverhead {
 		err = fmt.Errorf("its message has %d bytes; raise the topic's max.message.bytes and options.max_message_bytes", size)
 	}
 	if err != nil {
 		return &connector.RefusedError{Key: c.Source.Key, Err: err}
 	}
-	w.bytes, w.sent = buffer, c.Source.Key
+	w.filling.bytes, w.sent = buffer, c.Source.Key
 	record := kgo.Record{Topic: t.name, Value: buffer[keyEnd:], Timestamp: now.Time}
 	if keyEnd > from {
 		record.Key = buffer[from:keyEnd]
@@ -158,28 +133,6 @@ func (w *writer) produce(c *target.Change, now *clock) error {
 		record.Value = nil
 		w.send(record)
 	}
-	return nil
-}
-
-func (p *producer) send(record kgo.Record) {
-	if len(p.records) == cap(p.records) { // the client points into the old array, which must stay as it is
-		p.records = make([]kgo.Record, len(p.records), 2*len(p.records)+16)
-	}
-	p.records = append(p.records, record)
-	p.client.Produce(context.Background(), &p.records[len(p.records)-1], p.note)
-}
-
-// flush returns once the broker has acknowledged every record.
-func (w *writer) flush(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, w.options.Timeout)
-	defer cancel()
-	err := w.client.Flush(ctx)
-	if failure := w.failure.Load(); failure != nil {
-		return *failure
-	} else if err != nil {
-		return fmt.Errorf("waiting for the broker's acknowledgement: %w", err)
-	}
-	w.bytes, w.records = w.bytes[:0], w.records[:0]
 	return nil
 }
 
@@ -195,7 +148,10 @@ func (w *writer) confirm(ctx context.Context, c *target.Change) error {
 }
 
 func (w *writer) Commit(ctx context.Context, _ statekey.Key) error {
-	err := w.flush(ctx)
+	return w.explainBatch(w.flush(ctx))
+}
+
+func (w *writer) explainBatch(err error) error {
 	if aboutMessage(err) {
 		w.suspect = w.sent
 		return fault.Transient("%s: %w", w.cluster, err).

@@ -36,7 +36,14 @@ func describe(t cell.Type, o options) (schema, encoder) {
 			return describeTime(t)
 		}
 	}
-	return schema{Type: "string"}, func(dst []byte, v cell.Value) ([]byte, error) { return cell.OfText(v.String()).AppendJSON(dst), nil }
+	return schema{Type: "string"}, appendText
+}
+
+func appendText(dst []byte, v cell.Value) ([]byte, error) {
+	if v.Kind() != cell.Text {
+		v = cell.OfText(v.String())
+	}
+	return v.AppendJSON(dst), nil
 }
 
 func appendBare(dst []byte, v cell.Value) ([]byte, error) { return v.AppendJSON(dst), nil }

@@ -17,7 +17,7 @@ func TestContract(t *testing.T) {
 }
 
 func (s *site) subject() targettest.Subject {
-	subject := targettest.Subject{New: s.newWriter, ExactlyOnce: true, Atomic: true, Large: 6000}
+	subject := targettest.Subject{New: s.newWriter, ExactlyOnce: true, Atomic: true, Large: 20_000}
 	subject.Rows = func() map[int64]string {
 		rows := map[int64]string{}
 		for _, line := range s.query("SELECT id, name FROM people") {
