@@ -39,11 +39,14 @@ func (q *queue) add(ctx context.Context, w chunkWriter, c *change) error {
 	if q.tailBytes += c.size(); q.tailBytes < chunkBytes {
 		return nil
 	}
+	room := q.tail[:0] // more are likely to follow
+	defer func() { q.tail = room }()
 	return q.flush(ctx, w)
 }
 
 func (q *queue) flush(ctx context.Context, w chunkWriter) error {
 	if len(q.tail) == 0 {
+		q.tail = nil
 		return nil
 	}
 	chunk := encode(q.tail)

@@ -129,22 +129,31 @@ func (c memberCopy) next(ctx context.Context, after, slots uint64) ([]journal.En
 	ctx = mapepire.WithPageRows(ctx, rows+1)
 	for after < slots {
 		var parts [rangesAtOnce][]journal.Entry
+		room := make([]journal.Entry, min(slots-after, uint64(len(parts)*rows)))
 		group, groupCtx := errgroup.WithContext(ctx)
 		for i := 0; i < len(parts) && after < slots; i, after = i+1, after+uint64(rows) {
 			condition := fmt.Sprintf("RRN(T) BETWEEN %d AND %d ORDER BY RRN(T)", after+1, after+uint64(rows))
-			group.Go(func() (err error) { parts[i], err = c.read(groupCtx, condition); return err })
+			group.Go(func() (err error) {
+				parts[i], err = c.read(groupCtx, room[i*rows:i*rows:min((i+1)*rows, len(room))], condition)
+				return err
+			})
 		}
 		if err := group.Wait(); err != nil {
 			return nil, err
 		}
-		if entries := slices.Concat(parts[:]...); len(entries) > 0 {
+		entries := room[:0]
+		for _, part := range parts { // closes the gaps that deleted records leave
+			entries = append(entries, part...)
+		}
+		if len(entries) > 0 {
 			return entries, nil
 		}
 	}
-	return c.read(ctx, fmt.Sprintf("RRN(T) > %d ORDER BY RRN(T) FETCH FIRST %d ROWS ONLY", after, rows))
+	return c.read(ctx, nil, fmt.Sprintf("RRN(T) > %d ORDER BY RRN(T) FETCH FIRST %d ROWS ONLY", after, rows))
 }
 
-func (c memberCopy) read(ctx context.Context, condition string) (entries []journal.Entry, err error) {
+// read appends the records that meet a condition.
+func (c memberCopy) read(ctx context.Context, entries []journal.Entry, condition string) (_ []journal.Entry, err error) {
 	var q querier = c.source.db
 	from := identifier(c.object.Library) + "." + identifier(c.object.File)
 	if c.needsAlias { // SQL reaches any member but the first only through an alias, and QTEMP belongs to one connection

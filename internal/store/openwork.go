@@ -30,6 +30,9 @@ func (s *Store) PutChunk(ctx context.Context, queue string, number int, chunk []
 // Chunk returns a chunk of a queue.
 func (w *Session) Chunk(ctx context.Context, queue string, number int) (chunk []byte, err error) {
 	err = w.get(ctx, &chunk, "SELECT CHANGES FROM JRNSYNC_OPEN_WORK WHERE QUEUE = ? AND CHUNK = ?", queue, number)
+	if err == nil && w.values > 0 { // or the connection would idle while the chunk is decoded
+		err = w.flush(ctx)
+	}
 	return chunk, err
 }
 
