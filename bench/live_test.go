@@ -65,7 +65,7 @@ func (s *liveSite) capture(want tally, settings ...string) time.Duration {
 
 func BenchmarkSlowLink(b *testing.B) {
 	s := newLiveSite(b, "PMP")
-	backlog := s.fill(s.tables[0], scaled(500_000))
+	backlog := s.fill(s.tables[0], scaled(1_500_000))
 	var rounds []round
 	for b.Loop() {
 		s.ibmi.SetLatency(0)
