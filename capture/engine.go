@@ -23,6 +23,7 @@ type engine struct {
 	tables   map[string]*table
 	objects  map[object]*table // nil for a file that fits a pattern and has no layout
 	dirty    []*table
+	noneHeld bool            // spares a look at each of a thousand tables after every poll
 	raised   []notice.Notice // logged once they are durable
 	unsaved  Progress
 
@@ -61,7 +62,7 @@ func (e *engine) load(ctx context.Context) error {
 	}
 	e.session, e.position = session, summary.Position
 	e.state = state{Counter: 1, Cycles: map[uint64]*cycle{}}
-	e.dirty, e.raised, e.unsaved, e.publication = nil, nil, Progress{}, publication{}
+	e.dirty, e.raised, e.unsaved, e.publication, e.noneHeld = nil, nil, Progress{}, publication{}, false
 	if err := json.Unmarshal(saved, &e.state); err != nil {
 		return fmt.Errorf("read capture's state: %w", err)
 	}

@@ -29,7 +29,7 @@ func because(kind notice.Kind, entry *journal.Entry, what string) cause {
 // hold keeps a table's later changes back until it is refreshed.
 func (e *engine) hold(ctx context.Context, t *table, why cause) error {
 	if e.edit(t).hold == nil {
-		t.hold = &store.Hold{Since: time.Now(), CopyAfter: t.LastChange}
+		t.hold, e.noneHeld = &store.Hold{Since: time.Now(), CopyAfter: t.LastChange}, false
 		if !e.live() {
 			t.hold.Command = "jrnsync refresh " + quoted(t.name) + " --from PATH"
 		}

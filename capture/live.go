@@ -45,13 +45,14 @@ func (r *liveRefresh) givenUp(once bool) bool {
 // advanceRefreshes takes each held table of a live source as far as it can go
 // now. busy says that one will go further without anyone's help.
 func (e *engine) advanceRefreshes(ctx context.Context, once bool, readJournal func()) (busy bool, err error) {
-	if !e.live() {
+	if !e.live() || e.noneHeld {
 		return false, nil
 	}
 	var ready, complete []*table
+	e.noneHeld = true
 	for _, t := range e.tables {
-		r := &t.refresh
-		switch {
+		e.noneHeld = e.noneHeld && t.hold == nil
+		switch r := &t.refresh; {
 		case t.hold == nil || r.givenUp(once):
 			continue
 		case e.copies.workers[t] != nil || time.Now().Before(r.retryAt):

@@ -10,7 +10,7 @@ import (
 )
 
 // chorePeriod is how soon a request from another process is seen.
-const chorePeriod = 500 * time.Millisecond
+const chorePeriod = time.Second
 
 // follow calls succeeded whenever the journal was read and saved.
 func (e *engine) follow(ctx context.Context, once bool, succeeded func()) error {

@@ -202,7 +202,7 @@ func (c *Capture) handOver(ctx context.Context, req request) (servedHere bool, e
 			return false, err
 		}
 		select {
-		case <-time.After(chorePeriod / 2):
+		case <-time.After(chorePeriod / 4):
 		case <-ctx.Done():
 			return false, ctx.Err()
 		}

@@ -14,7 +14,7 @@ const (
 	// Stop requests go by a name that no connector can have. The newest stays in
 	// the store, and a process heeds only one that is newer than its own start.
 	everyStage = "*"
-	stopPoll   = 250 * time.Millisecond
+	stopPoll   = time.Second
 )
 
 // AskToStop asks every process on the store, standbys too, to end as SIGTERM would have it.
@@ -59,7 +59,7 @@ func (s *Service) Running(ctx context.Context) ([]string, error) {
 func (s *Service) AwaitStopped(ctx context.Context, limit time.Duration) ([]string, error) {
 	for deadline := time.Now().Add(limit); ; {
 		running, err := s.Running(ctx)
-		if err != nil || len(running) == 0 || time.Now().After(deadline) || !fault.Pause(ctx, stopPoll) {
+		if err != nil || len(running) == 0 || time.Now().After(deadline) || !fault.Pause(ctx, stopPoll/4) {
 			return running, err
 		}
 	}
