@@ -36,7 +36,7 @@ type Config struct {
 	Journal string
 	// Once ends Run when the Reader has nothing more.
 	Once bool
-	// Sleep is the wait before an idle Reader is asked again. The default is a second.
+	// Sleep is the longest wait before an idle Reader is asked again. The default is a second.
 	Sleep time.Duration
 	// Log gets warnings and notifications. The default discards them.
 	Log *slog.Logger

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/capture/journal"
+	"github.com/jrnsync/jrnsync/internal/idle"
 )
 
 // feed reads the journal on a goroutine, so that the next batch is fetched while this one is stored.
@@ -53,7 +54,7 @@ func (f *feed) run(ctx context.Context, reader journal.Reader, sleep time.Durati
 		}
 		if batch.End {
 			select {
-			case <-time.After(sleep):
+			case <-idle.After(sleep):
 			case <-f.woken:
 			case <-ctx.Done():
 			}

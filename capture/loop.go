@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/capture/journal"
+	"github.com/jrnsync/jrnsync/internal/idle"
 )
 
 // chorePeriod is how soon a request from another process is seen.
@@ -28,10 +29,8 @@ func (e *engine) followFeed(ctx context.Context, once bool, succeeded func()) er
 		return err
 	}
 	defer feed.stop()
-	chores := time.NewTicker(chorePeriod)
-	defer chores.Stop()
 
-	inHand := context.WithoutCancel(ctx)
+	inHand, chores := context.WithoutCancel(ctx), idle.After(chorePeriod)
 	for err = e.doChores(inHand); err == nil && ctx.Err() == nil; {
 		select {
 		case read := <-feed.reads:
@@ -43,8 +42,8 @@ func (e *engine) followFeed(ctx context.Context, once bool, succeeded func()) er
 			}
 		case part := <-e.copies.parts:
 			err = e.takeCopied(inHand, part)
-		case <-chores.C:
-			err = e.doChores(inHand)
+		case <-chores:
+			err, chores = e.doChores(inHand), idle.After(chorePeriod)
 		case <-ctx.Done():
 		}
 		busy := false

@@ -46,7 +46,7 @@ type Config struct {
 	// change table that jrnsync's own triggers fill. Other sources ignore it.
 	Keep time.Duration
 
-	// Sleep is the pause after a poll that found nothing more; the default is a second.
+	// Sleep is the longest pause after a poll that found nothing more; the default is a second.
 	Sleep time.Duration
 	// Wake ends the pause early. Give it a buffer of one, and send without blocking.
 	Wake <-chan struct{}

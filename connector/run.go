@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/internal/fault"
+	"github.com/jrnsync/jrnsync/internal/idle"
 	"github.com/jrnsync/jrnsync/internal/store"
 	"github.com/jrnsync/jrnsync/statekey"
 )
@@ -140,7 +141,7 @@ func (r *runner) sleep(ctx context.Context) (again bool, err error) {
 	if pause <= 0 || r.config.Once || r.isStopping() {
 		return false, nil
 	}
-	for alarm := time.After(pause); err == nil; {
+	for alarm := idle.After(pause); err == nil; {
 		select {
 		case <-r.stopping:
 			return false, nil

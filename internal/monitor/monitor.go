@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/internal/config"
-	"github.com/jrnsync/jrnsync/internal/fault"
+	"github.com/jrnsync/jrnsync/internal/idle"
 	"github.com/jrnsync/jrnsync/internal/notice"
 	"github.com/jrnsync/jrnsync/internal/status"
 	"github.com/jrnsync/jrnsync/internal/store"
@@ -72,7 +72,7 @@ func (m *Monitor) Run(ctx context.Context) {
 	// A notice can wait long for the store, and the looks must go on meanwhile.
 	looked := make(chan struct{}, 1)
 	running.Go(func() { m.raiseAlarms(ctx, looked) })
-	for rest := firstLook; fault.Pause(ctx, rest); {
+	for rest := firstLook; idle.Sleep(ctx, rest); {
 		began := time.Now()
 		m.look(ctx)
 		select {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/internal/fault"
+	"github.com/jrnsync/jrnsync/internal/idle"
 	"github.com/jrnsync/jrnsync/internal/store"
 )
 
@@ -75,7 +76,7 @@ func (s *Service) lastStopRequest(ctx context.Context) (int64, error) {
 
 // awaitStop returns when ctx ends or a newer request comes. The stages report a store that is down.
 func (s *Service) awaitStop(ctx context.Context, seen int64) {
-	for fault.Pause(ctx, stopPoll) {
+	for idle.Sleep(ctx, stopPoll) {
 		if last, err := s.lastStopRequest(ctx); err == nil && last > seen {
 			s.Log.Info("asked to stop; finishing the batch in hand")
 			return

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jmoiron/sqlx"
+
+	"github.com/jrnsync/jrnsync/internal/idle"
 )
 
 // PostgreSQL ends the sessions of a process that has been silent for lease,
@@ -35,7 +37,7 @@ func keepLease(ctx context.Context, conn *sqlx.Conn) *Lock {
 			select {
 			case <-released:
 				return
-			case <-time.After(keepAlive):
+			case <-idle.After(keepAlive):
 			}
 		}
 	})

@@ -17,6 +17,7 @@ import (
 
 	"github.com/jrnsync/jrnsync/cell"
 	"github.com/jrnsync/jrnsync/internal/fault"
+	"github.com/jrnsync/jrnsync/internal/idle"
 )
 
 // turns holds a queue for each store file that this process writes to. SQLite's
@@ -98,7 +99,7 @@ func pulse(path string) (stop func()) {
 	beating.Go(func() {
 		for {
 			select {
-			case <-time.After(keepAlive):
+			case <-idle.After(keepAlive):
 				stamp(time.Now())
 			case <-stopped:
 				stamp(time.Now().Add(-time.Hour))

@@ -13,6 +13,7 @@ import (
 	"github.com/jrnsync/jrnsync/internal/database"
 	"github.com/jrnsync/jrnsync/internal/endpoint"
 	"github.com/jrnsync/jrnsync/internal/fault"
+	"github.com/jrnsync/jrnsync/internal/idle"
 	"github.com/jrnsync/jrnsync/internal/notice"
 	"github.com/jrnsync/jrnsync/internal/target"
 	"github.com/jrnsync/jrnsync/statekey"
@@ -217,12 +218,7 @@ func (w *writer) startHeartbeat() {
 	ctx, cancel := context.WithCancel(context.Background())
 	var beating sync.WaitGroup
 	beating.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(w.IdleTimeout / 4):
-			}
+		for idle.Sleep(ctx, w.IdleTimeout/4) {
 			w.connection.Lock()
 			_, _ = w.session.current().ExecContext(ctx, "SELECT 1") // a lost connection shows at the next write
 			w.connection.Unlock()
