@@ -112,7 +112,7 @@ func (e *engine) save(ctx context.Context) error {
 		return err
 	}
 	for _, n := range e.raised {
-		e.logNotice(ctx, n)
+		n.Log(ctx, e.config.Log)
 	}
 	e.progress = Progress{
 		Entries: e.progress.Entries + e.unsaved.Entries, Changes: e.progress.Changes + e.unsaved.Changes,

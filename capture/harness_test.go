@@ -210,8 +210,8 @@ type fixedRows struct{ entries []journal.Entry }
 func (f *fixedRows) Read() ([]journal.Entry, error) { return f.entries, io.EOF }
 func (f *fixedRows) Close() error                   { return nil }
 
-func copyOf(images ...[]byte) func(record.Layout, record.Options, bool, bool) (capture.Rows, error) {
-	return func(record.Layout, record.Options, bool, bool) (capture.Rows, error) {
+func copyOf(images ...[]byte) func(capture.Copy) (capture.Rows, error) {
+	return func(capture.Copy) (capture.Rows, error) {
 		rows := &fixedRows{}
 		for _, image := range images {
 			rows.entries = append(rows.entries, journal.Entry{Data: image})
@@ -240,7 +240,7 @@ func (r *rig) rowsFor(connector string, after statekey.Key) (rows []store.Row, n
 // text shows rows as "A I 1=5, A U 1=5>1=6; B C;" with a semicolon at the end of each commit.
 func text(rows []store.Row) string {
 	var b strings.Builder
-	for _, row := range rows {
+	for i, row := range rows {
 		var images []string
 		for _, image := range [][]cell.Value{row.Before, row.After} {
 			if image != nil {
@@ -251,7 +251,7 @@ func text(rows []store.Row) string {
 			}
 		}
 		b.WriteString(strings.TrimSpace(fmt.Sprint(strings.TrimPrefix(row.Layout.Name, "LIB/"), " ", row.Op, " ", strings.Join(images, ">"))))
-		b.WriteString(map[bool]string{true: "; ", false: ", "}[row.Last])
+		b.WriteString(map[bool]string{true: "; ", false: ", "}[i == len(rows)-1 || rows[i+1].Key.Commit() != row.Key.Commit()])
 	}
 	return strings.TrimSpace(b.String())
 }

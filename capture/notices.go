@@ -2,9 +2,7 @@ package capture
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -43,18 +41,6 @@ func (e *engine) raiseAbout(t *table, entry *journal.Entry, n notice.Notice) {
 
 func describe(entry *journal.Entry) string {
 	return fmt.Sprintf("%s %s at sequence %d", entry.Code, entry.Type, entry.Sequence)
-}
-
-func (e *engine) logNotice(ctx context.Context, n notice.Notice) {
-	level := slog.LevelWarn
-	if n.Category == notice.Informational || n.Category == notice.Status {
-		level = slog.LevelInfo
-	}
-	attrs := []slog.Attr{slog.String("id", n.ID)}
-	if n.Command != "" {
-		attrs = append(attrs, slog.String("command", n.Command))
-	}
-	e.config.Log.LogAttrs(ctx, level, n.Text, attrs...)
 }
 
 func (e *engine) warnOfAfterImages(t *table) {

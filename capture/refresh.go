@@ -26,14 +26,22 @@ type Refresh struct {
 	Tables []string
 	// From opens a copy of a table, made while it was idle and after its last
 	// published change. If it is nil, a live source makes the copy.
-	From func(layout record.Layout, options record.Options, needRRN, needMember bool) (Rows, error)
+	From func(Copy) (Rows, error)
 	// For names the one connector that is to get the rows. A table that is held is reloaded for all.
 	For string
 	// Skip ends the tables' holds with no reload.
 	Skip bool
 }
 
-// Rows is a copy of a table.
+// Copy describes the copy of a table that a Refresh needs.
+type Copy struct {
+	Layout  record.Layout
+	Options record.Options
+	// NeedRRN and NeedMember say that the key holds these, so each record must come with them.
+	NeedRRN, NeedMember bool
+}
+
+// Rows is the records of a Copy.
 type Rows interface {
 	// Read returns the next records, with Data, Nulls, and where they are known
 	// RRN and Object.Member. It returns io.EOF after the last.
@@ -144,7 +152,7 @@ func (c *Capture) stage(ctx context.Context, ch choice, stored *table, r Refresh
 	if err != nil {
 		return err
 	}
-	rows, err := r.From(ch.format, b.Options, len(b.Definition.Key) == 0, b.Definition.MemberInKey)
+	rows, err := r.From(Copy{Layout: ch.format, Options: b.Options, NeedRRN: len(b.Definition.Key) == 0, NeedMember: b.Definition.MemberInKey})
 	if err != nil {
 		return err
 	}

@@ -160,7 +160,7 @@ func TestACopyOfAnotherMemberIsRefused(t *testing.T) {
 		for i, member := range members {
 			rows.entries = append(rows.entries, journal.Entry{Data: stockImage(i, 1), Object: journal.Object{Member: member}})
 		}
-		from := func(record.Layout, record.Options, bool, bool) (capture.Rows, error) { return rows, nil }
+		from := func(capture.Copy) (capture.Rows, error) { return rows, nil }
 		r.needsPerson(r.capture().Refresh(t.Context(), capture.Refresh{Tables: tableA, From: from}), "member FEB", "only JAN")
 		r.published("")
 	}
@@ -190,6 +190,16 @@ func TestTheRestOfACommitWithABadEntryIsLeftToTheCopy(t *testing.T) {
 		r.refresh(capture.Refresh{Tables: tableA, From: copyOf(stockImage(2, 10), stockImage(3, 20))})
 		r.published("A C, A read 2=10, A read 3=20, A I 4=40;")
 	})
+}
+
+func TestRowsOfACopyThatShareAKeyAreToldOf(t *testing.T) {
+	r := newRig(t, sqliteDB(t))
+	for want, second := range []int{2, 1} {
+		r.refresh(capture.Refresh{Tables: tableA, From: copyOf(stockImage(1, 10), stockImage(second, 20))})
+		if got := r.notices("JRN1010"); got != want {
+			t.Errorf("keys 1 and %d raised %d notices, want %d", second, got, want)
+		}
+	}
 }
 
 func TestBadRecordsOfACopyAreToldApart(t *testing.T) {

@@ -133,6 +133,9 @@ func (e *engine) tableOf(ctx context.Context, entry *journal.Entry) (*table, err
 	case t.selected.Member != "" && !strings.EqualFold(member, t.selected.Member):
 		if t.OnlyMember == "" {
 			e.edit(t).OnlyMember = t.selected.Member
+			if t.Member == "" { // so that a misspelt name does not go unnoticed
+				e.config.Log.Warn(fmt.Sprintf("%s: entries of member %s are passed over, and none of member %s has been met yet", t.name, member, t.selected.Member))
+			}
 		}
 		return nil, nil
 	case entry.Code != "R" && entry.Type != "CR":

@@ -25,17 +25,24 @@ func (e *engine) reload(ctx context.Context, t *table, rows rowSource, onlyFor [
 	if err := e.publish(ctx, t, &wipe, false); err != nil {
 		return err
 	}
+	p, repeats := &e.publication, watchKeys(t)
 	err := rows(func(c *change) error {
-		e.publication.copied++
+		p.copied++
 		if c.time = now; c.member == "" || wipe.member != "" {
 			c.member = wipe.member
 		}
-		return e.publish(ctx, t, c, false)
+		before := p.rows
+		err := e.publish(ctx, t, c, false)
+		if repeats != nil && p.rows > before {
+			repeats.note(t, c, p)
+		}
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	e.raiseAbout(t, nil, notice.Notice{Kind: notice.RefreshDone, Text: t.name + " is refreshed with " + plural.Of(e.publication.rows-1, "row")})
+	e.tellOfDuplicates(t, repeats)
+	e.raiseAbout(t, nil, notice.Notice{Kind: notice.RefreshDone, Text: t.name + " is refreshed with " + plural.Of(p.rows-1, "row")})
 	if len(onlyFor) > 0 {
 		if err := e.endCommit(ctx); err != nil {
 			return err

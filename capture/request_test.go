@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/jrnsync/jrnsync/capture"
-	"github.com/jrnsync/jrnsync/capture/record"
 )
 
 var oneRow = capture.Refresh{Tables: tableA, From: copyOf(stockImage(7, 70))}
@@ -40,9 +39,9 @@ func TestAKilledRefreshGivenAgainKeepsTheHeldChanges(t *testing.T) {
 func TestACopyIsRefusedOnceChangesHaveOvertakenIt(t *testing.T) {
 	r := abandonedRefresh(t, "JRNSYNC_REQUEST", "JRNSYNC_OPEN_WORK")
 	again := oneRow
-	again.From = func(layout record.Layout, options record.Options, rrn, member bool) (capture.Rows, error) {
+	again.From = func(c capture.Copy) (capture.Rows, error) {
 		r.run() // which serves the first request
-		return oneRow.From(layout, options, rrn, member)
+		return oneRow.From(c)
 	}
 	r.needsPerson(r.capture().Refresh(t.Context(), again), "LIB/A", "may lack them")
 	r.published("A C, A read 7=70, A I 2=20;")

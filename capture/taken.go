@@ -18,12 +18,14 @@ var takenInMemory = 1 << 18 // tests lower it
 type takenKeys struct {
 	records map[keyHash]uint64 // 0 once the key is free again
 	spilled bool
-	scratch []byte
+	keyHasher
 }
 
 type keyHash [16]byte
 
-func (k *takenKeys) hash(t *table, c *change, row []cell.Value) keyHash {
+type keyHasher struct{ scratch []byte }
+
+func (k *keyHasher) hash(t *table, c *change, row []cell.Value) keyHash {
 	k.scratch = append(append(append(k.scratch[:0], t.name...), 0), c.member...)
 	for _, i := range t.layout.Key {
 		if k.scratch = append(k.scratch, 0); !row[i].IsNull() {

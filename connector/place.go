@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jrnsync/jrnsync/internal/datefmt"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/plural"
 	"github.com/jrnsync/jrnsync/statekey"
@@ -17,11 +18,6 @@ type place struct {
 	row  int64
 	time time.Time
 	key  statekey.Key
-}
-
-var timeLayouts = []string{
-	"2006-01-02T15:04:05Z07:00", "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02",
-	"2006-01-02-15.04.05", // as Db2 prints it
 }
 
 func parsePlace(text string) (place, error) {
@@ -37,10 +33,8 @@ func parsePlace(text string) (place, error) {
 			return place{row: row}, nil
 		}
 	}
-	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, strings.Replace(word, " ", "T", 1)); err == nil {
-			return place{time: t}, nil
-		}
+	if t, ok := datefmt.ParseMoment(word, time.UTC); ok {
+		return place{time: t}, nil
 	}
 	if key, err := statekey.Parse(word); err == nil {
 		return place{key: key}, nil

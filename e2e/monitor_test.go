@@ -210,6 +210,7 @@ func TestMetricsPassPromtoolAndAreThoseThatRulesAndDocsName(t *testing.T) {
 	_, err := s.ibmi.Begin().Insert(table, itemRow(1)...)
 	s.check(err)
 	p.serves("metrics", 200, "jrnsync_open_transactions 1")
+	p.serves("metrics", 200, "jrnsync_caught_up_timestamp_seconds")
 	_, metrics := p.get("metrics")
 	lint := exec.Command(promtool, "check", "metrics")
 	lint.Stdin = strings.NewReader(metrics)

@@ -81,6 +81,7 @@ func TestThePageFollowsTheServiceFromHealthyToBroken(t *testing.T) {
 	page.eval("window.sameDocument = true")
 	page.shows("#verdict.good", "every stage is healthy")
 	page.shows(`[data-stage="hook"].good`, "Webhook")
+	p.serves("metrics", 200, `jrnsync_changes_total{stage="hook"} 1`)
 
 	answer.Store(http.StatusUnprocessableEntity)
 	s.dropExport(2, value, "MN")

@@ -102,7 +102,7 @@ func (w *world) refreshLive(table string) {
 
 // refreshFrom does as an operator would, who looks at the status before trying again. Capture may have run by then.
 func (w *world) refreshFrom(table string, records []journal.Entry) {
-	from := func(record.Layout, record.Options, bool, bool) (capture.Rows, error) { return savedCopy(records), nil }
+	from := func(capture.Copy) (capture.Rows, error) { return savedCopy(records), nil }
 	tries := 0
 	w.errand("refresh from a copy", func(p *process) error {
 		if tries++; tries > 1 && w.random.IntN(2) == 0 {

@@ -110,12 +110,12 @@ var operations = map[store.Op]connector.Op{
 // judge takes the rows of the store's next commit.
 func (m *model) judge(commit []store.Row) error {
 	var changes []change
-	for _, r := range commit {
+	for i, r := range commit {
 		c := change{r.Layout.Name, operations[r.Op], rowOf(r.Before), rowOf(r.After)}
 		if !m.stamps[c.before.stamp] || !m.stamps[c.after.stamp] {
 			return fmt.Errorf("%v is published, and was never committed", c)
 		}
-		changes, m.published = append(changes, c), append(m.published, publication{c, r.Key, r.Last})
+		changes, m.published = append(changes, c), append(m.published, publication{c, r.Key, i == len(commit)-1})
 		m.tables[c.table].replica.apply(c)
 	}
 	job := commit[0].Job

@@ -169,14 +169,15 @@ func (w *world) audit() {
 		page, err = reader.Read(ctx, w.read)
 		w.check(err)
 		for _, r := range page.Rows {
-			if commit = append(commit, r); r.Last {
+			if commit != nil && commit[0].Key.Commit() != r.Key.Commit() {
 				w.check(w.model.judge(commit))
 				commit = nil
 			}
+			commit = append(commit, r)
 		}
 	}
 	if commit != nil {
-		w.fatalf("the store ends inside a commit")
+		w.check(w.model.judge(commit))
 	}
 }
 

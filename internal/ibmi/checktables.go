@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/jrnsync/jrnsync/capture"
+	"github.com/jrnsync/jrnsync/internal/binding"
 	"github.com/jrnsync/jrnsync/internal/check"
 	"github.com/jrnsync/jrnsync/internal/names"
 )
@@ -68,31 +69,22 @@ func (c *checker) inspectTables(ctx context.Context, rules []capture.Table) erro
 	return nil
 }
 
-// selectTables gives each table its rule, as capture does: a name before a pattern, and patterns in order.
-func (c *checker) selectTables(tables []Table, rules []capture.Table) []selection {
-	rules = slices.Clone(rules)
-	slices.SortStableFunc(rules, func(a, b capture.Table) int {
-		return min(strings.Count(a.Name, "*"), 1) - min(strings.Count(b.Name, "*"), 1)
-	})
-	var selected []selection
-	taken := map[Name]bool{}
-	for _, rule := range rules {
-		matched := false
-		for _, t := range tables {
-			if t.IsNamed(rule.Name) && !slices.ContainsFunc(rule.Except, t.isExcepted) {
-				if matched = true; !taken[t.Name] {
-					taken[t.Name], selected = true, append(selected, selection{t, rule})
-				}
-			}
-		}
-		if !matched {
+// selectTables gives each table its rule, as capture does.
+func (c *checker) selectTables(tables []Table, rules []capture.Table) (selected []selection) {
+	var entries []binding.Entry
+	for i, rule := range rules {
+		entries = append(entries, binding.Entry{Name: rule.Name, Except: rule.Except})
+		if !slices.ContainsFunc(tables, func(t Table) bool { return t.IsNamed(rule.Name) && binding.Find(entries[i:], t.spellings()...) == 0 }) {
 			c.add(check.Fault, rule.Name, "the IBM i has no such table, or this user may not see it", "Correct its name under tables:. It is written LIBRARY/FILE.")
+		}
+	}
+	for _, t := range tables {
+		if i := binding.Find(entries, t.spellings()...); i >= 0 {
+			selected = append(selected, selection{t, rules[i]})
 		}
 	}
 	return selected
 }
-
-func (t Table) isExcepted(name string) bool { return t.IsNamed(name) || t.IsNamed("*/"+name) }
 
 func (c *checker) forbidden(ctx context.Context, files []Name) (map[Name]bool, error) {
 	forbidden := map[Name]bool{}

@@ -109,10 +109,10 @@ func (l *Locks) explain(err error) error {
 	case err == nil:
 		return nil
 	case state == notFound || state == notFoundODBC:
-		return fault.Config("protect_receivers: there is no lock table %s/RCVLOCK: %w", l.library, err).
+		return fault.Config("there is no lock table %s/RCVLOCK: %w", l.library, err).
 			Fix("`jrnsync receivers --setup` prints the commands that create it.")
 	case state == notAuthorized:
-		return fault.Config("protect_receivers: %w", err).Fix("Run: GRTOBJAUT OBJ(%s/RCVLOCK) OBJTYPE(*FILE) USER(<user>) AUT(*CHANGE)", l.library)
+		return fault.Config("lock table %s/RCVLOCK: %w", l.library, err).Fix("Run: GRTOBJAUT OBJ(%s/RCVLOCK) OBJTYPE(*FILE) USER(<user>) AUT(*CHANGE)", l.library)
 	default:
 		return fmt.Errorf("lock table %s/RCVLOCK: %w", l.library, err)
 	}

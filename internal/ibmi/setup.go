@@ -54,6 +54,6 @@ func lockLibrary(name string) (string, error) {
 	if library := names.Table(name); systemName.MatchString(library) {
 		return library, nil
 	}
-	return "", fault.Config("protect_receivers: %q is not the system name of a library", name).
+	return "", fault.Config("%q is not the system name of a library", name).
 		Fix("Name the library of the lock table, such as %s.", DefaultLockLibrary)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/capture/journal"
+	"github.com/jrnsync/jrnsync/internal/datefmt"
 	"github.com/jrnsync/jrnsync/internal/fault"
 )
 
@@ -18,24 +19,17 @@ type StartAt struct {
 	Time  time.Time // at the first entry written then or later
 }
 
-var timeLayouts = []string{
-	"2006-01-02T15:04:05Z07:00", "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly,
-	"2006-01-02-15.04.05", // as Db2 prints it
-}
-
 // ErrTimeIsGone says that a [StartAt] lies before the receivers that are left.
 var ErrTimeIsGone = errors.New("the receiver of that time has been deleted")
 
 // ParseStartAt reads now, first or a time. A time without an offset is in zone.
 func ParseStartAt(text string, zone *time.Location) (StartAt, error) {
-	word := strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
+	word := strings.ToUpper(strings.TrimSpace(text))
 	if word == "" || word == "NOW" || word == "FIRST" {
 		return StartAt{First: word == "FIRST"}, nil
 	}
-	for _, layout := range timeLayouts {
-		if t, err := time.ParseInLocation(layout, word, zone); err == nil && !t.IsZero() {
-			return StartAt{Time: t}, nil
-		}
+	if t, ok := datefmt.ParseMoment(word, zone); ok {
+		return StartAt{Time: t}, nil
 	}
 	return StartAt{}, fault.Config("%.80q is not a place to start at", text).Fix("Use now, first, or a time such as 2026-03-01 08:00.")
 }

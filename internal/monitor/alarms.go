@@ -45,7 +45,7 @@ func (m *Monitor) raiseAlarms(ctx context.Context, looked <-chan struct{}) {
 		}
 		for _, stage := range l.Stages() {
 			for _, n := range news(stage, standing) {
-				m.config.Log.Warn(n.Text, "id", n.ID)
+				n.Log(ctx, m.config.Log)
 				m.config.Raise(ctx, n)
 			}
 		}

@@ -92,7 +92,7 @@ func rulesOf(conn *config.Connector) []target.Rule {
 
 func (s *Service) notify(log *slog.Logger, name string, n notice.Notice) {
 	n.Subscription, n.Time, n.Text = name, time.Now(), s.redact(n.Text)
-	log.Warn(n.Text, "id", n.ID)
+	n.Log(context.Background(), log)
 	if s.Access == ReadOnly {
 		return
 	}

@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/jrnsync/jrnsync/capture"
-	"github.com/jrnsync/jrnsync/capture/record"
 	"github.com/jrnsync/jrnsync/internal/copyfile"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/store"
@@ -63,15 +62,15 @@ func (s *Service) Reloading(ctx context.Context, r Refresh) (names []string, err
 }
 
 // copiesAt opens each table's copy. It will not load one file into two tables that happen to fit it.
-func copiesAt(path string) func(record.Layout, record.Options, bool, bool) (capture.Rows, error) {
+func copiesAt(path string) func(capture.Copy) (capture.Rows, error) {
 	info, err := os.Stat(path)
 	oneFile, used := err == nil && !info.IsDir(), false
-	return func(layout record.Layout, options record.Options, needRRN, needMember bool) (capture.Rows, error) {
+	return func(c capture.Copy) (capture.Rows, error) {
 		if oneFile && used {
 			return nil, fault.Config("%s is the copy of one table, but several are to be refreshed", path).
 				Fix("Name that table, or give a folder with a file named after each.")
 		}
 		used = true
-		return copyfile.Open(path, layout, copyfile.Options{Record: options, NeedRRN: needRRN, NeedMember: needMember})
+		return copyfile.Open(path, c.Layout, copyfile.Options{Record: c.Options, NeedRRN: c.NeedRRN, NeedMember: c.NeedMember})
 	}
 }

@@ -36,9 +36,8 @@ type Row struct {
 
 	// Sequence is the journal entry's. Only writers set it.
 	Sequence uint64
-	// Key and Last are set for readers. Last marks the last row of a commit that the reader wants.
-	Key  statekey.Key
-	Last bool
+	// Key is set for readers.
+	Key statekey.Key
 }
 
 // Commit describes a unit of work.

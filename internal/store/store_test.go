@@ -183,7 +183,7 @@ func TestReaderPagesPastWhatItDoesNotWant(t *testing.T) {
 			if i > 0 && row.Key.Compare(rows[i-1].Key) <= 0 {
 				f.t.Fatalf("row %d is out of order", i)
 			}
-			if row.Last {
+			if i == len(rows)-1 || rows[i+1].Key.Commit() != row.Key.Commit() {
 				lasts = append(lasts, i)
 			}
 		}

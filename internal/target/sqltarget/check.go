@@ -176,7 +176,7 @@ func (r *report) onColumns(p *plan, added []string, created bool) {
 
 func (r *report) onConstraints(p *plan) {
 	if p.shape.opaque {
-		r.add(check.Unchecked, "its indexes and foreign keys cannot be read by this route",
+		r.add(check.Warning, "its indexes and foreign keys cannot be read by this route",
 			fmt.Sprintf("See that it has a unique index on (%s), and that no foreign key cascades from it.", quotedNames(p.key)))
 		return
 	}

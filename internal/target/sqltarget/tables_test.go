@@ -195,7 +195,7 @@ func TestCheck(t *testing.T) {
 		})
 		want := map[string]check.Verdict{"will be created": check.OK, "both go to": check.Fault, "new columns: more": check.Warning, "cannot hold": check.Warning}
 		if s.product == "odbc" {
-			want["cannot be read"] = check.Unchecked
+			want["cannot be read"] = check.Warning
 		} else {
 			want["cascades"], want["no unique index"], want["nothing fills owner"] = check.Fault, check.Warning, check.Fault
 		}
