@@ -38,6 +38,18 @@ func selectAll(db *sql.DB, query string) (set rowSet) {
 	return set
 }
 
+// drop reads rows and keeps none.
+func (s *site) drop(rows *sql.Rows, want int) {
+	defer rows.Close()
+	read := 0
+	for rows.Next() {
+		read++
+	}
+	if check(rows.Err()); read != want {
+		s.Fatalf("read %d of %d rows", read, want)
+	}
+}
+
 // withoutEmptyColumns spares a baseline the columns that are null throughout, such as the before-images of inserts.
 func (set rowSet) withoutEmptyColumns() (kept rowSet) {
 	used := make([]bool, len(set.columns))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"database/sql"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,6 +47,13 @@ func upsertInMariaDB(s *site, url string, want tally) time.Duration {
 	return rows.insert(db, "twin", 6000, " ON DUPLICATE KEY UPDATE "+rows.assignments("VALUES(@)"))
 }
 
+// readBare times reading a store's CD rows, less their before-images, through the driver and dropping them.
+func readBare(s *site, store *sql.DB, want int) time.Duration {
+	table := cdTables(store)[0]
+	columns := slices.DeleteFunc(selectAll(store, "SELECT * FROM "+table+" LIMIT 0").columns, func(name string) bool { return name[0] == 'X' })
+	return timed(func() { s.drop(must(store.Query("SELECT "+strings.Join(columns, ", ")+" FROM "+table)), want) })
+}
+
 // commitEach returns how many rows a second one prepared upsert takes, with a commit for each.
 func commitEach(s *site, url string) float64 {
 	db := s.open(url)
@@ -75,9 +83,10 @@ func BenchmarkDeliver(b *testing.B) {
 
 func deliver(s *site, l load, p product) {
 	s.export("export", l)
-	config := l.config("export", s.fresh(), "PMP")
+	store := s.fresh()
+	config := l.config("export", store, "PMP")
 	s.once(config)
-	var rounds []round
+	var rounds, besideReading []round
 	var url string
 	for s.Loop() {
 		name := fmt.Sprint("copy", s.runs)
@@ -85,8 +94,10 @@ func deliver(s *site, l load, p product) {
 		ours := s.once(config+connectorTo(name, url), "--only", name)
 		s.wantRows(s.open(url), l.changes, "pmp")
 		rounds = append(rounds, round{ours, p.bare(s, url, l.changes)})
+		besideReading = append(besideReading, round{ours, readBare(s, s.open(store), l.changes.rows)})
 	}
 	s.compare(l.changes.rows, rounds)
+	s.compareAs("-to-reading", l.changes.rows, besideReading)
 	if p.name == "postgres" {
 		singly := commitEach(s, url)
 		s.ReportMetric(singly, "baseline-to-commits/s")

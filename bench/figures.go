@@ -24,6 +24,7 @@ type figure struct {
 var (
 	decode         = benchmark{"capture/record", "DecodeBesideToolbox", "2s"}
 	toPostgres     = here("Deliver/parts/postgres", 5)
+	toSQLite       = here("Deliver/parts/sqlite", 5)
 	cycle0         = here("Capture/cycle0", 5)
 	slowLink       = here("SlowLink", 3)
 	bigTransaction = here("BigTransaction", 1)
@@ -53,7 +54,8 @@ var figures = []figure{
 	{toPostgres, "The same", "A commit per row", "ratio-to-commits", atLeast(20)},
 	{here("Deliver/cycle0/postgres", 3), "The same, one change a commit", "COPY and one upsert", "ratio", atLeast(0.7)},
 	{here("Deliver/wide/postgres", 3), "The same, 200 columns", "COPY and one upsert", "ratio", atLeast(0.7)},
-	{here("Deliver/parts/sqlite", 5), "Store to SQLite", "Bare upserts", "ratio", atLeast(0.7)},
+	{toSQLite, "Store to SQLite", "Bare upserts", "ratio", atLeast(0.7)},
+	{toSQLite, "The same", "Reading and dropping the CD rows", "ratio-to-reading", goal{}},
 	{here("Deliver/parts/mariadb", 3), "Store to MariaDB", "Bare upserts", "ratio", atLeast(0.7)},
 	{here("DeliverMixed/postgres", 3), "Updates and deletes to PostgreSQL", "As many inserts", "ratio", goal{}},
 	{here("DeliverMixed/sqlite", 3), "Updates and deletes to SQLite", "As many inserts", "ratio", goal{}},
@@ -68,7 +70,7 @@ var figures = []figure{
 	{slowLink, "Live capture at 200 ms a round trip (ibmisim)", "No delay", "ratio", atLeast(0.5)},
 	{slowLink, "The same", "", "changes/s", atLeast(20_000)},
 	{here("InitialLoad", 5), "Initial load (ibmisim)", "Reading and dropping the rows", "ratio", atLeast(0.5)},
-	{benchmark{"e2e", "LiveStart", "1x"}, "Start 300 tables at 200 ms a round trip (ibmisim)", "", "s", atMost(5)},
+	{benchmark{"e2e", "LiveStart", "1x"}, "Start 300 tables at 200 ms a round trip, with no initial load (ibmisim)", "", "s", atMost(5)},
 	{here("Latency", 1), "Commit to PostgreSQL at 1,000 a second, 99th percentile (ibmisim)", "", "ms", atMost(100)},
 	{here("Idle", 1), "Idle, 1,000 tables and 10 connectors (ibmisim)", "", "%-of-a-core", atMost(1)},
 	{idlePoll("SQLite"), "Idle poll of 10 million rows, SQLite", "Of 1,000", "times-as-long", atMost(1.2)},

@@ -85,14 +85,7 @@ func BenchmarkInitialLoad(b *testing.B) {
 	for b.Loop() {
 		ours := s.capture(table)
 		bare := timed(func() {
-			rows, read := must(db.QueryContext(mapepire.WithPageRows(b.Context(), 4096), "SELECT * FROM PARTS.PMP")), 0
-			defer rows.Close()
-			for rows.Next() {
-				read++
-			}
-			if check(rows.Err()); read != table.rows {
-				b.Fatalf("read %d of %d rows", read, table.rows)
-			}
+			s.drop(must(db.QueryContext(mapepire.WithPageRows(b.Context(), 4096), "SELECT * FROM PARTS.PMP")), table.rows)
 		})
 		rounds = append(rounds, round{ours, bare})
 	}
