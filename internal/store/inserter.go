@@ -52,17 +52,24 @@ type inserter struct {
 	loader  loader
 	running sync.WaitGroup
 	bundle  []buffer
+	lent    []*buffer // those that were given the room of the bundle before
 	err     error
 }
 
 // start begins to insert what the buffers hold, and empties them. The bundle before must have been waited for.
 func (in *inserter) start(ctx context.Context, filled []*buffer) {
+	for _, b := range in.lent {
+		if len(b.values) == 0 { // or each table that was ever busy would keep a bundle's memory
+			b.values = nil
+		}
+	}
 	done := in.bundle
+	in.lent = in.lent[:0]
 	in.bundle = make([]buffer, len(filled))
 	for i, b := range filled {
 		in.bundle[i], b.values = *b, nil
 		if i < len(done) && done[i].into == b.into { // it is busy, and so will need the room again
-			b.values = done[i].values[:0]
+			b.values, in.lent = done[i].values[:0], append(in.lent, b)
 		}
 	}
 	in.running.Go(func() {
