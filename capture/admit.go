@@ -50,8 +50,12 @@ func (e *engine) admit(ctx context.Context, ch choice, t *table) (*table, error)
 		t = &table{name: ch.name, tableState: tableState{Held: queue{Name: "held/" + ch.name}}}
 	}
 	returns := !isNew && !t.captured && t.LeftAt != e.Moves
+	passedOver := returns || isNew && e.Moves > 0 && !slices.Contains(e.Patterns, ch.selected.fingerprint())
 	if !t.captured {
 		e.edit(t).captured = true
+	}
+	if passedOver {
+		e.awaitOpenCycles(t)
 	}
 	t.blanks, t.refresh.since = map[string]*tally{}, time.Now()
 	err := e.adopt(ctx, t, ch)
@@ -62,11 +66,11 @@ func (e *engine) admit(ctx context.Context, ch choice, t *table) (*table, error)
 		err = e.holdAltered(ctx, t, added)
 	case isNew && e.live() && !e.config.NoInitialLoad:
 		err = e.hold(ctx, t, cause{what: "awaits its initial load"})
-	case isNew && e.Moves > 0 && !slices.Contains(e.Patterns, ch.selected.fingerprint()):
+	case passedOver:
 		err = e.hold(ctx, t, added)
 	}
 	t.refresh.formatIsFresh = ch.fresh && !returns
-	e.tables[t.name], e.objects[t.object()] = t, t
+	e.tables[t.name] = t
 	return t, err
 }
 
@@ -76,9 +80,13 @@ func (e *engine) adopt(ctx context.Context, t *table, ch choice) error {
 	if err != nil {
 		return err
 	}
-	wasLayout, was := t.layout, t.tableState
+	wasLayout, was, wasFile := t.layout, t.tableState, t.object()
 	otherMember := t.changesMember(ch.selected.Member)
 	t.selected, t.decoder, t.Format, t.Omitted = ch.selected, b.Decoder, ch.format, b.Omitted
+	e.index(t, wasFile)
+	if wasLayout != nil && (otherMember || wasFile != t.object()) {
+		e.awaitOpenCycles(t)
+	}
 	if wasLayout == nil || !sameDefinition(wasLayout.Definition, b.Definition) {
 		if t.layout, err = e.session.AddLayout(ctx, b.Definition); err != nil {
 			return err
@@ -106,6 +114,17 @@ func (e *engine) adopt(ctx context.Context, t *table, ch choice) error {
 		return e.dropCopy(ctx, t)
 	default:
 		return nil
+	}
+}
+
+// index has entries find a table by its file's present name. One that is created again may get another.
+func (e *engine) index(t *table, was object) {
+	if e.objects[was] == t {
+		delete(e.objects, was)
+	}
+	e.objects[t.object()] = t
+	if e.filter != nil && !e.filter(t.Format.Library, t.Format.File) {
+		e.filterIsOutdated = true
 	}
 }
 

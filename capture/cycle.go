@@ -184,10 +184,10 @@ func (e *engine) saveCycles(ctx context.Context) error {
 	return nil
 }
 
-// oldestCycle looks only at cycles that have changed a captured table.
+// oldestCycle looks only at cycles that have changed a captured table, or may have.
 func (e *engine) oldestCycle() (oldest *store.Cycle, count int) {
 	for id, open := range e.Cycles {
-		if open.Queue.Length == 0 {
+		if open.Queue.Length == 0 && !slices.ContainsFunc(open.Shares, func(s share) bool { return s.Unsettled }) {
 			continue
 		}
 		if count++; oldest == nil || id < oldest.ID {

@@ -27,6 +27,9 @@ type engine struct {
 	raised   []notice.Notice // logged once they are durable
 	unsaved  Progress
 
+	filter           func(library, file string) bool // the Reader's
+	filterIsOutdated bool
+
 	publication publication
 	copies      copies
 	asOf        time.Time // every entry written before it has been applied

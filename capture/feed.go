@@ -23,7 +23,13 @@ type read struct {
 
 func (e *engine) startFeed(ctx context.Context) (*feed, error) {
 	reader := e.config.Reader
-	err := reader.Open(ctx, e.position, e.wanted())
+	e.filter, e.filterIsOutdated, e.drained = e.wanted(), false, false
+	if paged, ok := reader.(interface{ ExpectRecords(length int) }); ok { // it sizes its requests by the longest
+		for _, t := range e.tables {
+			paged.ExpectRecords(t.Format.Length)
+		}
+	}
+	err := reader.Open(ctx, e.position, e.filter)
 	if err == nil {
 		err = e.keep(ctx)
 	}

@@ -34,7 +34,7 @@ func (e *engine) hold(ctx context.Context, t *table, why cause) error {
 			t.hold.Command = "jrnsync refresh " + quoted(t.name) + " --from PATH"
 		}
 	}
-	t.For, t.refresh.formatIsFresh = nil, false
+	t.For, t.refresh.formatIsFresh, t.refresh.since = nil, false, time.Now()
 	t.refresh.mayRetry()
 	if text := t.name + " " + why.what; text != t.hold.Cause {
 		if t.hold.Cause = text; why.kind != (notice.Kind{}) {

@@ -88,6 +88,16 @@ func (e *engine) unsettled(t *table) bool {
 	return false
 }
 
+// awaitOpenCycles is for a table whose entries were passed over. Any open cycle may have
+// changed it unseen, and a live copy would show that work with nothing to undo it by.
+func (e *engine) awaitOpenCycles(t *table) {
+	if e.live() {
+		for _, open := range e.Cycles {
+			open.shareOf(t.name).Unsettled = true
+		}
+	}
+}
+
 func (e *engine) startCopies(ctx context.Context, ready []*table) error {
 	if len(ready) == 0 || len(e.copies.workers) >= copyWorkers {
 		return nil
@@ -100,7 +110,7 @@ func (e *engine) startCopies(ctx context.Context, ready []*table) error {
 		if t.refresh.failure != nil && time.Now().Before(t.refresh.retryAt) || len(e.copies.workers)+len(started) >= copyWorkers {
 			continue
 		}
-		if t.Copy == nil {
+		if t.Copy == nil && !e.unsettled(t) { // its new format may have made it so
 			if err := e.beginCopy(ctx, t); err != nil {
 				return err
 			}
@@ -138,9 +148,8 @@ func (e *engine) updateFormats(ctx context.Context, tables []*table) error {
 		if err == nil {
 			altered := t.Altered || !sameFormat(t.Format, format)
 			t.Altered = true // so that a new format raises no second notice
-			delete(e.objects, t.object())
 			err = e.adopt(ctx, t, choice{name: t.name, selected: t.selected, format: format})
-			if t.Altered, e.objects[t.object()] = altered, t; err != nil && fault.Retryable(err) {
+			if t.Altered = altered; err != nil && fault.Retryable(err) {
 				return err
 			}
 		}
@@ -227,11 +236,11 @@ func (e *engine) failCopy(t *table, err error) {
 
 // dropCopy makes a live refresh start over, if one is under way.
 func (e *engine) dropCopy(ctx context.Context, t *table) error {
-	e.copies.cancel(t)
-	t.refresh.since, t.refresh.copied = time.Now(), false
 	if t.Copy == nil {
 		return nil
 	}
+	e.copies.cancel(t)
+	t.refresh.since, t.refresh.copied = time.Now(), false
 	rows := t.Copy.Rows
 	e.edit(t).Copy, t.hold.Copied = nil, 0
 	if err := rows.drop(ctx, e.session); err != nil {

@@ -32,6 +32,9 @@ func (e *engine) followFeed(ctx context.Context, once bool, succeeded func()) er
 
 	inHand, chores := context.WithoutCancel(ctx), idle.After(chorePeriod)
 	for err = e.doChores(inHand); err == nil && ctx.Err() == nil; {
+		if e.filterIsOutdated {
+			return errFilterOutdated
+		}
 		select {
 		case read := <-feed.reads:
 			if err = read.err; err == nil {
@@ -81,7 +84,9 @@ func (e *engine) process(ctx context.Context, batch journal.Batch) error {
 		if err := e.holdForBadEntry(ctx, &batch.Entries[at], halted); err != nil {
 			return err
 		}
-		from = at
+		if from = at; e.filterIsOutdated {
+			return errFilterOutdated
+		}
 	}
 }
 
@@ -93,7 +98,6 @@ func (e *engine) admitNew(ctx context.Context, batch journal.Batch, from, at int
 	if file := objectOf(&batch.Entries[at]); e.objects[file] == nil {
 		e.objects[file] = nil // it has left the journal since, and must not be asked about again
 	}
-	e.drained = false
 	return nil
 }
 

@@ -67,6 +67,10 @@ func (c *Capture) Refresh(ctx context.Context, r Refresh) error {
 	if err != nil {
 		return err
 	}
+	state, err := c.store.CaptureState(ctx)
+	if err != nil {
+		return err
+	}
 	staging := fmt.Sprintf("%s%s/", stagedAt(time.Now()), rand.Text())
 	defer func() { _ = c.store.DropQueues(context.WithoutCancel(ctx), staging, staging+"\U0010FFFF") }()
 
@@ -74,9 +78,7 @@ func (c *Capture) Refresh(ctx context.Context, r Refresh) error {
 	for _, ch := range choices {
 		asked := requestedTable{Name: ch.name, Format: ch.format}
 		if r.From != nil && !r.Skip {
-			if t := stored[ch.name]; t != nil {
-				asked.LastChange = t.LastChange
-			}
+			asked.noteStart(stored[ch.name], state.Position)
 			asked.Rows = &queue{Name: staging + ch.name}
 			if err := c.stage(ctx, ch, stored[ch.name], r, asked.Rows); err != nil {
 				return err

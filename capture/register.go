@@ -179,8 +179,8 @@ func (e *engine) discover(ctx context.Context, entry *journal.Entry) (*table, er
 	return nil, nil
 }
 
-// errFilterOutdated has the tables chosen anew, and the journal read again from this entry on.
-var errFilterOutdated = errors.New("the Reader leaves out a table that a pattern takes")
+// errFilterOutdated has the journal read again from the saved position, with the tables as they are now.
+var errFilterOutdated = errors.New("the Reader leaves out a table that is captured")
 
 // discoverByLongName asks the catalog about a newly journaled file, since entries give only its system name.
 func (e *engine) discoverByLongName(ctx context.Context, entry *journal.Entry) error {

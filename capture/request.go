@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jrnsync/jrnsync/capture/journal"
 	"github.com/jrnsync/jrnsync/capture/record"
 	"github.com/jrnsync/jrnsync/internal/binding"
 	"github.com/jrnsync/jrnsync/internal/fault"
@@ -28,6 +29,18 @@ type requestedTable struct {
 	Rows   *queue        `json:"rows,omitempty"`
 	// LastChange is the time of the table's last published change when the command began. Rows cannot hold a later one.
 	LastChange time.Time `json:"last_change,omitzero"`
+	// Known is how far in the journal capture had come then. Rows cannot make up for a later cause of a hold.
+	Known time.Time `json:"known,omitzero"`
+}
+
+// noteStart takes the table's row in the register, if it has one, and capture's position.
+func (r *requestedTable) noteStart(t *table, at journal.Position) {
+	if r.Known = at.Time; t == nil {
+		return
+	}
+	if r.LastChange = t.LastChange; t.hold != nil && t.hold.CopyAfter.After(r.Known) {
+		r.Known = t.hold.CopyAfter
+	}
 }
 
 func (e *engine) serveRequests(ctx context.Context) error {
@@ -112,6 +125,10 @@ func (e *engine) reloadStaged(ctx context.Context, t *table, asked requestedTabl
 	if !t.LastChange.Equal(asked.LastChange) {
 		return fault.NeedsPerson("changes to %s were published after this refresh began, so its copy may lack them", t.name).
 			Fix("Nothing was reloaded. If the table still needs it: %s, and refresh from that copy.", copyAdvice(false, t.LastChange))
+	}
+	if t.hold != nil && !asked.Known.IsZero() && t.hold.CopyAfter.After(asked.Known) {
+		return fault.NeedsPerson("%s had changes that capture cannot replay after this refresh began, so its copy may lack them", t.name).
+			Fix("Nothing was reloaded. %s, and refresh from that copy.", copyAdvice(false, t.hold.CopyAfter))
 	}
 	onlyFor := t.For
 	if connector != "" && (t.hold == nil || len(t.For) > 0) {

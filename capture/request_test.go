@@ -53,3 +53,20 @@ func TestARequestWhoseCopyIsGoneDoesNotStopCapture(t *testing.T) {
 	r.stops("needs a refresh")
 	r.published("B I 3=30;")
 }
+
+func TestACopyIsRefusedOnceItWouldHaveToBeNewer(t *testing.T) {
+	r := newRig(t, sqliteDB(t))
+	r.config.Tables[0].Options.Exclude = []string{"QTY"}
+	r.changeFile("A", 0, 0)
+	r.stops("altered")
+	overtaken := oneRow
+	overtaken.From = func(c capture.Copy) (capture.Rows, error) {
+		r.insert("A", 0, 2, 20) // it is not stored, so only a later copy can bring it
+		r.stops("altered")
+		return oneRow.From(c)
+	}
+	r.needsPerson(r.capture().Refresh(t.Context(), overtaken), "LIB/A", "may lack them")
+	r.published("")
+	r.refresh(oneRow)
+	r.published("A C, A read 7;")
+}

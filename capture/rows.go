@@ -71,6 +71,9 @@ func afterImage(before string, alone store.Op) rule {
 // record publishes a change that is final, and adds any other to its cycle.
 func (e *engine) record(ctx context.Context, entry *journal.Entry, t *table, c *change) error {
 	if t.cannotKeepImages() {
+		if entry.Cycle != 0 {
+			e.cycleOf(entry).shareOf(t.name).Unsettled = true
+		}
 		return e.supersede(ctx, t, entry.Time)
 	}
 	if entry.Cycle == 0 {

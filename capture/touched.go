@@ -20,7 +20,7 @@ func recordID(into []byte, c *change) []byte {
 }
 
 func (e *engine) noteTouched(ctx context.Context, t *table, open *cycle, c *change) error {
-	if c.op != store.Insert && !c.before.exists() {
+	if !open.StartSeen || c.op != store.Insert && !c.before.exists() {
 		open.shareOf(t.name).Unsettled = true
 		return e.dropCopy(ctx, t)
 	}

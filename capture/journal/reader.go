@@ -34,8 +34,8 @@ type Batch struct {
 // Reader is a source of journal entries. Its methods are never called concurrently.
 type Reader interface {
 	// Open starts reading after a position. The Reader may leave out entries of
-	// codes R, F and D whose file is not wanted. After any error capture calls
-	// Close, and then perhaps Open again.
+	// codes R, F and D whose file is not wanted; that answer stands until Close.
+	// After any error capture calls Close, and then perhaps Open again.
 	Open(ctx context.Context, after Position, wanted func(library, file string) bool) error
 	// Read returns the next batch, of a few thousand entries or megabytes at
 	// most. It does not wait for entries to be written.

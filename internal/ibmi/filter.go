@@ -48,13 +48,6 @@ func (f *filter) wants(file Name) bool {
 	return wanted
 }
 
-// widened forgets the files that have come to be wanted, and reports whether there were any.
-func (f *filter) widened() bool {
-	had := len(f.unwanted)
-	f.unwanted = slices.DeleteFunc(f.unwanted, func(n Name) bool { return f.wanted(n.Library, n.Name) })
-	return len(f.unwanted) < had
-}
-
 func (f *filter) condition() string {
 	const noOpensOrCloses = "(JOURNAL_CODE <> 'F' OR JOURNAL_ENTRY_TYPE NOT IN ('OP', 'CL'))"
 	if len(f.unwanted) == 0 {

@@ -29,12 +29,13 @@ type page struct {
 	done   chan struct{} // closed once the fields below are set
 
 	entries []journal.Entry
+	bytes   int // of their data, once that is whole
 	took    time.Duration
 	err     error
 }
 
 // isCut reports whether the span may hold more entries than were returned.
-func (p *page) isCut() bool { return len(p.entries) == p.limit }
+func (p *page) isCut() bool { return len(p.entries) == p.limit || p.bytes > pageBytes }
 
 func (s *Source) fill(ctx context.Context, p *page, condition string) {
 	defer close(p.done)
@@ -72,7 +73,11 @@ func (s *Source) readEntries(ctx context.Context, p *page, condition string) err
 		p.entries = make([]journal.Entry, 0, numbers)
 	}
 	err := s.eachEntry(ctx, query, func(r *parser) error {
+		if p.isCut() { // by records longer than any that were expected
+			return nil
+		}
 		e, length := parseEntry(r, &bytes)
+		p.bytes += min(length, maxRecord)
 		e.Receiver = p.receiver.Receiver
 		if e.Code == "R" {
 			widest = max(widest, length)

@@ -38,6 +38,9 @@ type Reader struct {
 // NewReader returns a Reader that is not yet open.
 func (s *Source) NewReader(c ReaderConfig) *Reader { return &Reader{source: s, config: c} }
 
+// ExpectRecords keeps pages small enough for records of a length, before the first is met.
+func (r *Reader) ExpectRecords(length int) { r.source.noteWidth(length) }
+
 // Open implements journal.Reader.
 func (r *Reader) Open(ctx context.Context, after journal.Position, wanted func(library, file string) bool) error {
 	info, err := r.source.Journal(ctx)
@@ -93,10 +96,6 @@ func (r *Reader) Read(ctx context.Context) (journal.Batch, error) {
 		if err := confirmingLoss(ctx, func() error { return r.look(ctx) }); err != nil {
 			return journal.Batch{}, err
 		}
-		r.askAhead(ctx)
-	}
-	if len(r.pages) > 0 && r.filter.widened() {
-		r.askAgain()
 		r.askAhead(ctx)
 	}
 	start := r.returned

@@ -111,8 +111,7 @@ func TestAnOpenReaderFollowsReceiverChanges(t *testing.T) {
 func TestOtherTablesAreLeftOutOnTheIBMi(t *testing.T) {
 	s := newSystem(t)
 	ours, other := s.table("OURS", ibmisim.TableOptions{}), s.table("OTHER", ibmisim.TableOptions{})
-	wantsOther := false
-	f := s.open(ibmi.ReaderConfig{}, journal.Position{}, func(_, file string) bool { return file == "OURS" || wantsOther })
+	f := s.open(ibmi.ReaderConfig{}, journal.Position{}, func(_, file string) bool { return file == "OURS" })
 	s.fill(other, 1, 1)
 	wantIDs(t, f.drain(), 1, 0)
 
@@ -141,10 +140,6 @@ func TestOtherTablesAreLeftOutOnTheIBMi(t *testing.T) {
 	if sent != len(entries) {
 		t.Errorf("the IBM i sent %d entries for the %d that were wanted", sent, len(entries))
 	}
-
-	wantsOther = true
-	s.fill(other, 601, 603)
-	wantIDs(t, f.drain(), 601, 603)
 }
 
 // After a quiet stretch pages span many numbers, and a burst overfills one.
@@ -162,6 +157,25 @@ func TestABurstAfterAQuietStretch(t *testing.T) {
 	if len(pages()) > 60 {
 		t.Errorf("it took %d queries", len(pages()))
 	}
+}
+
+// Pages are sized by the longest record met so far, so the first long ones overfill one.
+func TestABurstOfLongRecordsComesInSmallBatches(t *testing.T) {
+	s := newSystem(t)
+	s.connect(s.DB())
+	const count, length, most = 600, 30_000, 13 << 20
+	entries := make([]journal.Entry, count)
+	for i := range entries {
+		entries[i] = journal.Entry{Sequence: uint64(1 + i), Time: time.Now(), Code: "R", Type: "PT", Data: make([]byte, length)}
+		entries[i].Data[2], entries[i].Data[3] = byte(i>>8), byte(i)
+	}
+	ok(s.Journal().LoadChain([]ibmisim.Receiver{{Name: "RCV1", First: 1, Last: count, Attached: time.Now(), Entries: entries}}))
+	f := s.open(fromFirst, journal.Position{}, everything)
+	first := must(f.Read(t.Context())).Entries
+	if len(first)*length > most {
+		t.Errorf("one batch holds %d records of %d bytes", len(first), length)
+	}
+	wantIDs(t, slices.Concat(first, f.drain()), 0, count-1)
 }
 
 func TestSeveralPagesAreAskedForAtOnce(t *testing.T) {
