@@ -23,7 +23,7 @@ type writer struct {
 
 	*producer
 	topics map[*target.Table]*topic
-	sent   statekey.Key // of the last change produced
+	last   statekey.Key // of the last change produced
 	// A broker refuses a whole batch for one message. Changes up to suspect then go one by one, to find which.
 	suspect statekey.Key
 }
@@ -123,15 +123,15 @@ func (w *writer) produce(c *target.Change, now *clock) error {
 	if err != nil {
 		return &connector.RefusedError{Key: c.Source.Key, Err: err}
 	}
-	w.filling.bytes, w.sent = buffer, c.Source.Key
+	w.filling.bytes, w.last = buffer, c.Source.Key
 	record := kgo.Record{Topic: t.name, Value: buffer[keyEnd:], Timestamp: now.Time}
 	if keyEnd > from {
 		record.Key = buffer[from:keyEnd]
 	}
-	w.send(record)
+	w.add(record)
 	if c.Op == connector.Delete && w.options.Tombstones {
 		record.Value = nil
-		w.send(record)
+		w.add(record)
 	}
 	return nil
 }
@@ -153,7 +153,7 @@ func (w *writer) Commit(ctx context.Context, _ statekey.Key) error {
 
 func (w *writer) explainBatch(err error) error {
 	if aboutMessage(err) {
-		w.suspect = w.sent
+		w.suspect = w.last
 		return fault.Transient("%s: %w", w.cluster, err).
 			Fix("The changes will be sent one by one. If the topic's max.message.bytes is low, set options.max_message_bytes to it.")
 	}
@@ -162,7 +162,7 @@ func (w *writer) explainBatch(err error) error {
 
 func (w *writer) Close() error {
 	if w.producer != nil {
-		w.client.Close()
+		w.close()
 	}
 	w.producer = nil
 	return nil

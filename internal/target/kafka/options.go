@@ -102,8 +102,8 @@ func (w *writer) newClient(more ...kgo.Opt) (*kgo.Client, error) {
 		kgo.ClientID("jrnsync"),
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as in Kafka's Java client
 		kgo.ProducerBatchMaxBytes(w.options.MaxMessageBytes),
-		kgo.MaxBufferedRecords(3*windowRecords), // never reached, so Produce does not block
-		kgo.ProducerLinger(time.Millisecond),    // a full window waits this long for its last batches
+		kgo.ManualFlushing(),
+		kgo.MaxBufferedRecords(2*windowRecords), // never reached
 		kgo.StopProducerOnDataLossDetected(),
 		kgo.MetadataMinAge(250*time.Millisecond),
 	)

@@ -3,109 +3,138 @@ package kafka
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// No more than two windows wait for the broker's acknowledgement, whatever the size of a transaction.
+// No more than two windows are held, whatever the size of a transaction.
 const (
-	windowBytes   = 4 << 20
-	windowRecords = 20_000
+	windowBytes   = 2 << 20
+	windowRecords = 10_000
 )
 
 // producer fills one window while the broker takes the other. It lasts from Open to Close.
+//
+// The client is handed records only while it sends none. When a broker rejects a batch, the client
+// fails what it holds for that partition, but would send a record that came a moment later, out of turn.
 type producer struct {
-	client          *kgo.Client
-	timeout         time.Duration
-	failure         atomic.Pointer[error] // the first
-	filling, filled *window
+	client           *kgo.Client
+	timeout          time.Duration
+	filling, sending window
+
+	life context.Context
+	end  context.CancelFunc
+	sent chan struct{} // closed once the sending window is done with; until then, the rest is its goroutine's
+
+	failure error
+	met     map[string]bool // the topics whose partitions the client knows
 }
 
-// window is memory that the client may point into until every record in it is settled.
 type window struct {
-	bytes     []byte // keys and values
-	records   []kgo.Record
-	unsettled atomic.Int64
-	settled   chan struct{} // told whenever that count falls to 0
-	settle    func(*kgo.Record, error)
+	bytes   []byte // keys and values
+	records []kgo.Record
 }
 
 func newProducer(client *kgo.Client, timeout time.Duration) *producer {
-	p := &producer{client: client, timeout: timeout}
-	p.filling, p.filled = p.newWindow(), p.newWindow()
+	p := &producer{client: client, timeout: timeout, sent: make(chan struct{}), met: map[string]bool{}}
+	p.life, p.end = context.WithCancel(context.Background())
+	close(p.sent)
 	return p
 }
 
-func (p *producer) newWindow() *window {
-	w := &window{settled: make(chan struct{}, 1)}
-	w.settle = func(r *kgo.Record, err error) {
-		if err != nil {
-			p.failure.CompareAndSwap(nil, new(fmt.Errorf("topic %s: %w", r.Topic, err)))
-		}
-		if w.unsettled.Add(-1) == 0 {
-			select {
-			case w.settled <- struct{}{}:
-			default:
-			}
-		}
-	}
-	return w
-}
-
-func (p *producer) send(record kgo.Record) {
-	w := p.filling
-	if len(w.records) == cap(w.records) { // the client points into the old array, which must stay as it is
-		w.records = make([]kgo.Record, len(w.records), 2*len(w.records)+16)
-	}
-	w.records = append(w.records, record)
-	w.unsettled.Add(1)
-	p.client.Produce(context.Background(), &w.records[len(w.records)-1], w.settle)
-}
+func (p *producer) add(record kgo.Record) { p.filling.records = append(p.filling.records, record) }
 
 // makeRoom readies the window for another change. One that is to go alone waits for all before it.
 func (p *producer) makeRoom(ctx context.Context, alone bool) error {
 	switch {
-	case alone || p.failure.Load() != nil:
+	case alone:
 		return p.flush(ctx)
-	case len(p.filling.bytes) < windowBytes && len(p.filling.records) < windowRecords:
+	case len(p.filling.bytes) >= windowBytes || len(p.filling.records) >= windowRecords:
+		return p.startSending(ctx)
+	default:
 		return nil
 	}
-	p.filling, p.filled = p.filled, p.filling
-	return p.await(ctx, p.filling.empty)
 }
 
 // flush returns once the broker has acknowledged every record.
 func (p *producer) flush(ctx context.Context) error {
-	return p.await(ctx, func(ctx context.Context) error {
-		if err := p.client.Flush(ctx); err != nil {
-			return err
-		}
-		return p.filling.empty(ctx)
-	})
+	if err := p.startSending(ctx); err != nil {
+		return err
+	}
+	return p.await(ctx)
 }
 
-func (p *producer) await(ctx context.Context, wait func(context.Context) error) error {
+func (p *producer) startSending(ctx context.Context) error {
+	if err := p.await(ctx); err != nil || len(p.filling.records) == 0 {
+		return err
+	}
+	p.sending, p.filling = p.filling, window{p.sending.bytes[:0], p.sending.records[:0]}
+	p.sent = make(chan struct{})
+	go func() {
+		defer close(p.sent)
+		p.failure = p.send(p.sending.records)
+	}()
+	return nil
+}
+
+func (p *producer) await(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
-	err := wait(ctx)
-	if failure := p.failure.Load(); failure != nil {
-		return *failure
-	} else if err != nil {
-		return fmt.Errorf("waiting for the broker's acknowledgement: %w", err)
+	select {
+	case <-p.sent:
+		return p.failure
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for the broker's acknowledgement: %w", ctx.Err())
 	}
-	return nil
 }
 
-func (w *window) empty(ctx context.Context) error {
-	for w.unsettled.Load() > 0 {
-		select {
-		case <-w.settled:
-		case <-ctx.Done():
-			return ctx.Err()
+// send stops after a topic's first record. The client would hold the others aside, and take them in while it sends.
+func (p *producer) send(records []kgo.Record) error {
+	from, topic := 0, ""
+	for i := range records {
+		if records[i].Topic == topic {
+			continue
+		}
+		if topic = records[i].Topic; !p.met[topic] {
+			if err := p.exchange(records[from : i+1]); err != nil {
+				return err
+			}
+			from, p.met[topic] = i+1, true
 		}
 	}
-	w.bytes, w.records = w.bytes[:0], w.records[:0]
-	return nil
+	return p.exchange(records[from:])
+}
+
+// exchange returns once the broker has answered for every record, with the first failure.
+func (p *producer) exchange(records []kgo.Record) error {
+	var (
+		unsettled sync.WaitGroup
+		failure   error
+	)
+	ctx, withdraw := context.WithCancel(p.life)
+	defer withdraw()
+	settle := func(r *kgo.Record, err error) { // which the client calls for one record at a time
+		if err != nil && failure == nil {
+			failure = fmt.Errorf("topic %s: %w", r.Topic, err)
+			withdraw() // what is not yet sent
+		}
+		unsettled.Done()
+	}
+	unsettled.Add(len(records))
+	for i := range records {
+		p.client.Produce(ctx, &records[i], settle)
+	}
+	if err := p.client.Flush(p.life); err != nil {
+		return err
+	}
+	unsettled.Wait() // Flush does not wait for a record that the client would not take
+	return failure
+}
+
+func (p *producer) close() {
+	p.end()
+	<-p.sent
+	p.client.Close()
 }
