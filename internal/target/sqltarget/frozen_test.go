@@ -1,6 +1,7 @@
 package sqltarget_test
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"strings"
@@ -9,58 +10,150 @@ import (
 	"time"
 
 	"github.com/goccy/go-yaml"
+
+	"github.com/jrnsync/jrnsync/connector"
+	"github.com/jrnsync/jrnsync/internal/fault"
+	"github.com/jrnsync/jrnsync/internal/target/targettest"
 )
 
-// relay stands between a writer and its server. Once frozen it passes nothing on, as if the writer had got SIGSTOP.
-func (s *site) relay() (port int, frozen *atomic.Bool) {
+// relay stands between a writer and its server. Once frozen it passes nothing on, as if one of them had got SIGSTOP.
+type relay struct {
+	frozen    atomic.Bool
+	swallowed chan struct{} // told of bytes that were not passed on
+}
+
+// throughRelay has the site's next writers go through a relay, with an idle limit of two seconds.
+func (s *site) throughRelay() *relay {
+	if s.server == nil {
+		s.t.Skip("a file has no server")
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	s.must(err)
 	s.t.Cleanup(func() { _ = listener.Close() })
-	frozen = new(atomic.Bool)
-	pass := func(to, from net.Conn) {
-		defer to.Close()
-		for buffer := make([]byte, 64<<10); ; {
-			n, err := from.Read(buffer)
-			if err != nil {
-				return
-			}
-			if !frozen.Load() {
-				_, _ = to.Write(buffer[:n])
-			}
-		}
-	}
+	r := &relay{swallowed: make(chan struct{}, 1)}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			if server, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", s.server.Port)); err == nil {
-				go pass(server, client)
-				go pass(client, server)
+				context.AfterFunc(s.t.Context(), func() { _, _ = client.Close(), server.Close() })
+				go r.pass(server, client)
+				go r.pass(client, server)
 			}
 		}
 	}()
-	return listener.Addr().(*net.TCPAddr).Port, frozen
+	s.endpoint.URL = strings.Replace(s.endpoint.URL, fmt.Sprint("127.0.0.1:", s.server.Port), listener.Addr().String(), 1)
+	s.options = func(into any) error { return yaml.Unmarshal([]byte("idle_timeout: 2s"), into) }
+	return r
+}
+
+func (r *relay) pass(to, from net.Conn) {
+	for buffer := make([]byte, 64<<10); ; {
+		switch n, err := from.Read(buffer); {
+		case err != nil:
+			if !r.frozen.Load() {
+				_ = to.Close()
+			}
+			return
+		case !r.frozen.Load():
+			_, _ = to.Write(buffer[:n])
+		default:
+			select {
+			case r.swallowed <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
+
+// ends fails the test if the call hangs.
+func ends(t *testing.T, what string, call func() error) error {
+	t.Helper()
+	outcome := make(chan error, 1)
+	go func() { outcome <- call() }()
+	select {
+	case err := <-outcome:
+		return err
+	case <-time.After(20 * time.Second):
+		t.Fatalf("%s hangs", what)
+		return nil
+	}
 }
 
 func TestIdleLimitEndsAFrozenWriterAndSparesASlowOne(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
-		if s.server == nil {
-			t.Skip("a file has no server to end a session")
-		}
 		t.Parallel()
 		source, direct := notes(), s.endpoint
-		port, frozen := s.relay()
-		s.endpoint.URL = strings.Replace(direct.URL, fmt.Sprint(s.server.Port), fmt.Sprint(port), 1)
-		s.options = func(into any) error { return yaml.Unmarshal([]byte("idle_timeout: 2s"), into) }
+		relay := s.throughRelay()
 		s.open(source)
 		enoughToLock := beyondBuffer(source)
 		s.must(s.mapper.Apply(t.Context(), enoughToLock))
 		time.Sleep(3 * time.Second) // the passing of time is what is tested
 		s.must(s.send())
 		s.must(s.mapper.Apply(t.Context(), enoughToLock))
-		frozen.Store(true)
+		s.awaitFlush()
+		relay.frozen.Store(true)
 
 		s.endpoint, s.mapper = direct, nil
 		s.open(source)
 		s.must(s.send(update(source, "A", "standby")))
 		s.expect("SELECT * FROM notes", "A|standby")
+	})
+}
+
+// awaitFlush brings a new table, for which a writer must wait until the database has taken what was flushed.
+func (s *site) awaitFlush() {
+	s.must(s.mapper.Apply(s.t.Context(), []connector.Change{insert(parts(), "A", 1)}))
+}
+
+func TestAFrozenDatabaseDoesNotKeepAWriterFromStopping(t *testing.T) {
+	for name, freeze := range map[string]func(*site, *relay, *connector.Table){
+		"in a heartbeat": func(_ *site, r *relay, _ *connector.Table) {
+			r.frozen.Store(true)
+			<-r.swallowed
+		},
+		"in a flush": func(s *site, r *relay, source *connector.Table) {
+			r.frozen.Store(true)
+			s.must(s.mapper.Apply(s.t.Context(), beyondBuffer(source)))
+			<-r.swallowed
+		},
+		"in an open transaction": func(s *site, r *relay, source *connector.Table) {
+			s.must(s.mapper.Apply(s.t.Context(), beyondBuffer(source)))
+			s.awaitFlush()
+			r.frozen.Store(true)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			everywhere(t, func(t *testing.T, s *site) {
+				t.Parallel()
+				source, relay := notes(), s.throughRelay()
+				s.open(source)
+				freeze(s, relay, source)
+				stopped, stop := context.WithCancel(t.Context())
+				stop()
+				if ends(t, "Commit", func() error { return s.mapper.Commit(stopped, targettest.Key(1, 1)) }) == nil {
+					t.Error("Commit succeeded")
+				}
+				_ = ends(t, "Close", s.mapper.Close)
+				s.expect("SELECT * FROM notes")
+			})
+		})
+	}
+}
+
+func TestAFlushThatFailsUnseenFailsItsBatch(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *site) {
+		source := notes()
+		s.open(source)
+		s.exec("ALTER TABLE notes RENAME TO aside")
+		s.must(s.mapper.Apply(t.Context(), beyondBuffer(source)[:4])) // which leaves the Commit no row to fail on
+		if err := s.send(); err == nil || !fault.Retryable(err) {
+			t.Fatalf("want an error that is retried; got %v", err)
+		}
+		s.must(s.mapper.Close())
+		s.exec("ALTER TABLE aside RENAME TO notes")
+		if key, err := s.mapper.Open(t.Context(), connector.Start{Source: "store", Connector: "db"}); err != nil || !key.IsZero() {
+			t.Fatalf("the key is %q: %v", key, err)
+		}
+		s.must(s.send(insert(source, "B", "after")))
+		s.expect("SELECT * FROM notes", "B|after")
 	})
 }

@@ -5,10 +5,13 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"time"
 )
 
-// statementLimit bounds how many statements one transaction keeps prepared.
-const statementLimit = 256
+const (
+	statementLimit = 256 // that one transaction keeps prepared
+	farewellLimit  = 5 * time.Second
+)
 
 // session is one connection, and the transaction on it.
 type session struct {
@@ -126,7 +129,15 @@ func (s *session) forDDL() querier {
 	return s.current()
 }
 
+// ping has no outcome, since a lost connection shows at the next write.
+func (s *session) ping(ctx context.Context) { _, _ = s.current().ExecContext(ctx, "SELECT 1") }
+
 func (s *session) close() error {
+	if s.tx != nil && s.dialect.traits().limitsIdling { // a rollback has no time limit, but a driver hangs up when a query runs out of time
+		ctx, cancel := context.WithTimeout(context.Background(), farewellLimit)
+		defer cancel()
+		s.ping(ctx)
+	}
 	s.rollback()
 	var err error
 	if s.conn != nil {

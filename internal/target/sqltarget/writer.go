@@ -6,14 +6,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/jrnsync/jrnsync/connector"
 	"github.com/jrnsync/jrnsync/internal/database"
 	"github.com/jrnsync/jrnsync/internal/endpoint"
 	"github.com/jrnsync/jrnsync/internal/fault"
-	"github.com/jrnsync/jrnsync/internal/idle"
 	"github.com/jrnsync/jrnsync/internal/notice"
 	"github.com/jrnsync/jrnsync/internal/target"
 	"github.com/jrnsync/jrnsync/statekey"
@@ -40,10 +38,7 @@ type writer struct {
 	options
 	notify func(notice.Notice)
 
-	// connection is held by whoever uses the session: a call, a flush that has outlasted one, or the heartbeat.
-	connection    sync.Mutex
-	failure       error // of the last flush
-	stopHeartbeat func()
+	background *background
 
 	session *session
 	ledger  *ledger
@@ -85,11 +80,14 @@ func (w *writer) Open(ctx context.Context, start connector.Start, tables []*targ
 		return statekey.Key{}, database.Classify(err)
 	}
 	w.plans, w.owners, w.written, w.tally = map[*target.Table]*plan{}, owners{}, map[string]bool{}, newTally()
+	w.background = newBackground(ctx)
 	key, err := w.open(ctx, start, tables)
 	if err != nil {
 		return statekey.Key{}, w.explain(err)
 	}
-	w.startHeartbeat()
+	if w.IdleTimeout > 0 && w.session.dialect.traits().limitsIdling { // a session that only waits for changes is not to be taken for a frozen one
+		w.background.repeat(w.IdleTimeout/4, w.session.ping)
+	}
 	return key, nil
 }
 
@@ -114,7 +112,7 @@ func (w *writer) Apply(ctx context.Context, changes []target.Change) error {
 		change := &changes[i]
 		if p == nil || p.table != change.Table {
 			if p = w.plans[change.Table]; p == nil {
-				if err := w.afterFlush(func() (err error) { p, err = w.planFor(ctx, change.Table); return err }); err != nil {
+				if err := w.background.then(ctx, func() (err error) { p, err = w.planFor(ctx, change.Table); return err }); err != nil {
 					return w.explain(err)
 				}
 			}
@@ -135,7 +133,7 @@ func (w *writer) add(ctx context.Context, p *plan, change *target.Change) error 
 			if err := w.startFlush(ctx); err != nil { // an earlier change may be refused too
 				return err
 			}
-			return w.afterFlush(func() error { return next.refused(refusal) })
+			return w.background.then(ctx, func() error { return next.refused(refusal) })
 		}
 		next.row = held
 	}
@@ -149,33 +147,20 @@ func (w *writer) add(ctx context.Context, p *plan, change *target.Change) error 
 // startFlush has the database write the waiting changes while the next ones are gathered.
 func (w *writer) startFlush(ctx context.Context) error {
 	writes, steps := w.waiting, arrange(w.waiting)
-	if w.connection.Lock(); w.failure != nil {
-		defer w.connection.Unlock()
-		return w.failure
+	err := w.background.start(ctx, func(ctx context.Context) error {
+		defer clear(writes)
+		return w.session.flush(ctx, writes, steps)
+	})
+	if err == nil {
+		w.waiting, w.flushing, w.waitingBytes = w.flushing[:0], writes, 0
 	}
-	w.waiting, w.flushing, w.waitingBytes = w.flushing[:0], writes, 0
-	go func() {
-		defer w.connection.Unlock()
-		w.failure = w.session.flush(ctx, writes, steps)
-		clear(writes)
-	}()
-	return nil
-}
-
-// afterFlush uses the session once the flush under way has succeeded.
-func (w *writer) afterFlush(use func() error) error {
-	w.connection.Lock()
-	defer w.connection.Unlock()
-	if w.failure != nil {
-		return w.failure
-	}
-	return use()
+	return err
 }
 
 func (w *writer) Commit(ctx context.Context, key statekey.Key) error {
 	err := w.startFlush(ctx)
 	if err == nil {
-		err = w.afterFlush(func() error {
+		err = w.background.then(ctx, func() error {
 			if err := w.ledger.saveKey(ctx, key); err != nil {
 				return err
 			}
@@ -194,38 +179,13 @@ func (w *writer) Close() error {
 	if w.session == nil {
 		return nil
 	}
-	if w.stopHeartbeat != nil {
-		w.stopHeartbeat()
-	}
-	w.connection.Lock()
-	defer w.connection.Unlock()
+	w.background.stop()
 	err := w.session.close()
-	w.session, w.stopHeartbeat, w.failure, w.waiting, w.waitingBytes = nil, nil, nil, nil, 0
+	w.session, w.waiting, w.waitingBytes = nil, nil, 0
 	w.tally.report(w.notify)
 	return err
 }
 
 func (w *writer) explain(err error) error {
 	return fmt.Errorf("%s: %w", w.endpoint, database.Classify(err))
-}
-
-// startHeartbeat keeps the idle limit from ending a session that is only
-// waiting for changes. A frozen process sends none, and so loses its locks.
-func (w *writer) startHeartbeat() {
-	if w.IdleTimeout == 0 || !w.session.dialect.traits().limitsIdling {
-		return
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var beating sync.WaitGroup
-	beating.Go(func() {
-		for idle.Sleep(ctx, w.IdleTimeout/4) {
-			w.connection.Lock()
-			_, _ = w.session.current().ExecContext(ctx, "SELECT 1") // a lost connection shows at the next write
-			w.connection.Unlock()
-		}
-	})
-	w.stopHeartbeat = func() {
-		cancel()
-		beating.Wait()
-	}
 }
