@@ -2,8 +2,10 @@ package connector
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/jrnsync/jrnsync/internal/changetable"
 	"github.com/jrnsync/jrnsync/statekey"
 )
 
@@ -20,7 +22,11 @@ func (r *runner) prepare(ctx context.Context) (start Start, err error) {
 	if start.Key, start.Reason, err = r.resumePoint(ctx); err != nil {
 		return start, err
 	}
-	if start.Key, err = r.admit(ctx, start.Key); err != nil {
+	start.Key, err = r.admit(ctx, start.Key)
+	// A change table outlives the store. If the target has too, its own key may serve where start_at cannot.
+	if r.unfit = nil; start.Reason == First && errors.Is(err, changetable.ErrBelowFloor) {
+		r.unfit = err
+	} else if err != nil {
 		return start, err
 	}
 	if r.skip, err = r.books.skipped(ctx); err != nil {
@@ -73,6 +79,8 @@ func (r *runner) openTarget(ctx context.Context, start Start) error {
 		if key, err = r.admit(ctx, key); err != nil {
 			return fmt.Errorf("the target's own key: %w", err)
 		}
+	} else if r.unfit != nil {
+		return r.unfit
 	}
 	if !r.started || r.config.Save != Manual {
 		if err := r.save(ctx, r.link, key, statekey.Delivered); err != nil {

@@ -41,8 +41,9 @@ type runner struct {
 	started   bool
 	position  statekey.Key // everything through here is delivered
 	batch     batch
-	inBacklog bool // under WholeBacklog, the source has had more ever since the target was opened
-	owed      bool // the saved key lies past a change that was not delivered
+	inBacklog bool  // under WholeBacklog, the source has had more ever since the target was opened
+	owed      bool  // the saved key lies past a change that was not delivered
+	unfit     error // why the saved key will not do, should the target have none of its own
 	refusal   *refusal
 	skip      statekey.Key
 	idleSince time.Time

@@ -73,9 +73,10 @@ func (w *writer) Open(_ context.Context, start connector.Start, tables []*target
 		return statekey.Key{}, w.explain(err)
 	}
 	w.out = out
-	_, unowned := os.Stat(w.path + ownerSuffix)
+	_, err = os.Stat(w.path + ownerSuffix)
+	usedBefore := err == nil
 	key, written, err := out.resume(start)
-	if w.written = written; start.Reason == connector.First && unowned == nil && err == nil && written.lines == 0 {
+	if w.written = written; err == nil && start.Reason == connector.First && usedBefore && written.lines == 0 {
 		w.log.Warn("the file was written before, but no key is saved and no line shows one: start_at may repeat or skip changes", "file", w.path)
 	}
 	return key, w.explain(err)
