@@ -87,31 +87,27 @@ func (s *tableStore) query(ctx context.Context, where string, args ...any) (map[
 
 func (s *tableStore) Swap(ctx context.Context, name string, old, next Record) error {
 	if old == next { // MySQL would count no row as changed
-		return s.expect(ctx, name, old, nil)
+		found, err := s.Load(ctx, name)
+		if err == nil && found != old {
+			return ErrConflict
+		}
+		return err
 	}
 	statement, args := s.swapStatement(name, old, next)
 	result, err := s.db.ExecContext(ctx, sqlx.Rebind(s.bind, statement), args...)
-	if err != nil { // perhaps a duplicate name, which each database reports in its own way
-		return s.expect(ctx, name, old, fmt.Errorf("saving the state key of %s in %s: %w", name, s.table, err))
+	if err != nil {
+		if old.IsZero() { // perhaps a duplicate name, which each database reports in its own way
+			if found, _ := s.Load(ctx, name); !found.IsZero() {
+				return ErrConflict
+			}
+		}
+		return fmt.Errorf("saving the state key of %s in %s: %w", name, s.table, err)
 	}
 	changed, err := result.RowsAffected()
 	if err == nil && changed == 0 {
 		return ErrConflict
 	}
 	return err
-}
-
-// expect returns ErrConflict if the record is known to differ from old, and otherwise outcome.
-func (s *tableStore) expect(ctx context.Context, name string, old Record, outcome error) error {
-	found, err := s.Load(ctx, name)
-	switch {
-	case err == nil && found != old:
-		return ErrConflict
-	case outcome != nil:
-		return outcome
-	default:
-		return err
-	}
 }
 
 func (s *tableStore) swapStatement(name string, old, next Record) (string, []any) {

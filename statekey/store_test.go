@@ -120,3 +120,13 @@ func TestForeignFileIsLeftAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestASwapWhoseReplyIsLostIsNoConflict(t *testing.T) {
+	db := sqlite(t)
+	keys := must(statekey.InTable(t.Context(), db, "sync_keys"))
+	must(db.Exec("CREATE TRIGGER lost AFTER UPDATE ON sync_keys BEGIN SELECT RAISE(FAIL, 'reply lost'); END")) // FAIL keeps the update
+	err := errors.Join(keys.Swap(t.Context(), "hr", statekey.Record{}, record(1)), keys.Swap(t.Context(), "hr", record(1), record(2)))
+	if got := must(keys.Load(t.Context(), "hr")); got != record(2) || err == nil || errors.Is(err, statekey.ErrConflict) {
+		t.Errorf("left %v, %v", got, err)
+	}
+}
