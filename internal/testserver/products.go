@@ -10,10 +10,11 @@ import (
 	"testing"
 )
 
-// Both are stopped as by a crash, which is quicker and asks more of their clients.
+// All are stopped as by a crash, which is quicker and asks more of their clients.
 var (
-	postgres = &process{scheme: "postgres", adminDatabase: "postgres", stopSignal: syscall.SIGQUIT}
-	mariaDB  = &process{scheme: "mysql", stopSignal: syscall.SIGKILL}
+	postgres       = &process{scheme: "postgres", adminDatabase: "postgres", stopSignal: syscall.SIGQUIT}
+	securePostgres = &process{scheme: "postgres", adminDatabase: "postgres", stopSignal: syscall.SIGQUIT}
+	mariaDB        = &process{scheme: "mysql", stopSignal: syscall.SIGKILL}
 )
 
 // Postgres returns an empty PostgreSQL database.
@@ -21,6 +22,21 @@ func Postgres(t testing.TB) *Server {
 	t.Helper()
 	server := Program(t, "postgres", "/usr/lib/postgresql/*/bin")
 	return postgres.newDatabase(t, func() ([]string, error) { return installPostgres(postgres, server) })
+}
+
+// PostgresWithTLS returns an empty database on a server that offers TLS, and that server's certificate.
+func PostgresWithTLS(t testing.TB) (_ *Server, certFile string) {
+	t.Helper()
+	server, p := Program(t, "postgres", "/usr/lib/postgresql/*/bin"), securePostgres
+	s := p.newDatabase(t, func() ([]string, error) {
+		cert, key := Certificate(t)
+		if err := p.run("cp", "-p", cert, key, p.dir); err != nil {
+			return nil, err
+		}
+		command, err := installPostgres(p, server)
+		return append(command, "-c", "ssl=on", "-c", "ssl_cert_file=../cert.pem", "-c", "ssl_key_file=../key.pem"), err
+	})
+	return s, filepath.Join(p.dir, "cert.pem")
 }
 
 func installPostgres(p *process, server string) ([]string, error) {
