@@ -35,11 +35,16 @@ func (t *Table) DescribeKey(row []cell.Value) string {
 
 // CheckFeed refuses the settings that mean nothing to a target that passes changes on and holds no rows.
 func (t *Table) CheckFeed() error {
-	switch r := t.Rule; {
-	case len(r.OnDelete.Set) > 0:
-		return fault.Config("map %s: on_delete cannot set values in a target that holds no rows", r.Source).
+	if len(t.Rule.OnDelete.Set) > 0 {
+		return fault.Config("map %s: on_delete cannot set values in a target that holds no rows", t.Rule.Source).
 			Fix("Use on_delete: ignore, or leave it out and let the reader mark deleted rows.")
-	case len(r.Match)+len(r.ObjectClasses)+len(r.Attributes) > 0:
+	}
+	return t.CheckNoDirectory()
+}
+
+// CheckNoDirectory refuses the settings that only a directory takes.
+func (t *Table) CheckNoDirectory() error {
+	if r := t.Rule; len(r.Match)+len(r.ObjectClasses)+len(r.Attributes) > 0 {
 		return fault.Config("map %s: match, object_classes and attributes are for a directory", r.Source).
 			Fix("Remove them, or use an ldap:// target.")
 	}

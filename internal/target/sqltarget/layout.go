@@ -24,9 +24,8 @@ type layout struct {
 
 func layoutOf(table *target.Table, t traits) (*layout, error) {
 	rule := table.Rule
-	if len(rule.Match)+len(rule.ObjectClasses)+len(rule.Attributes) > 0 {
-		return nil, fault.Config("map %s: match, object_classes and attributes are for a directory", rule.Source).
-			Fix("Remove them, or use an ldap:// target.")
+	if err := table.CheckNoDirectory(); err != nil {
+		return nil, err
 	}
 	l := &layout{name: nameOf(table, t), key: table.Key, marks: map[int]cell.Value{}}
 	for _, c := range table.Columns {

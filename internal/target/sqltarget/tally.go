@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/internal/notice"
+	"github.com/jrnsync/jrnsync/internal/plural"
 )
 
 // reportEvery keeps a column that is always altered from flooding the log.
@@ -40,13 +41,9 @@ func (t *tally) commit(notify func(notice.Notice)) {
 
 func (t *tally) report(notify func(notice.Notice)) {
 	for a, n := range t.delivered {
-		rows := "rows"
-		if n == 1 {
-			rows = "row"
-		}
 		notify(notice.Notice{
 			Kind: notice.ValueAltered, Target: &notice.Target{Table: a.table.name, Library: a.table.schema},
-			Text: fmt.Sprintf("%s, column %s: %d %s %s", a.table, a.column, n, rows, a.rule),
+			Text: fmt.Sprintf("%s, column %s: %s %s", a.table, a.column, plural.Of(n, "row"), a.rule),
 		})
 	}
 	clear(t.delivered)
