@@ -211,9 +211,7 @@ func (c *Capture) handOver(ctx context.Context, req request) (servedHere bool, e
 		case err != nil:
 			return false, err
 		}
-		select {
-		case <-time.After(chorePeriod / 4):
-		case <-ctx.Done():
+		if !fault.Pause(ctx, chorePeriod/4) {
 			return false, ctx.Err()
 		}
 	}

@@ -67,10 +67,8 @@ func confirmingLoss(ctx context.Context, look func() error) error {
 	if err := look(); !isLoss(err) {
 		return err
 	}
-	select {
-	case <-time.After(pause):
-		return look()
-	case <-ctx.Done():
+	if !fault.Pause(ctx, pause) {
 		return ctx.Err()
 	}
+	return look()
 }

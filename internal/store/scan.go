@@ -26,7 +26,16 @@ func each(ctx context.Context, q querier, query string, args, dest []any, visit 
 	if err != nil {
 		return err
 	}
-	return eachRow(rows, dest, visit)
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(dest...); err != nil {
+			return err
+		}
+		if err := visit(); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
 }
 
 // eachOfMany is each for pages of changes. It spares every value the checks of
@@ -60,19 +69,6 @@ func eachOfMany(ctx context.Context, db *sqlx.DB, query string, args, dest []any
 		}
 		return err
 	})
-}
-
-func eachRow(rows *sql.Rows, dest []any, visit func() error) error {
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(dest...); err != nil {
-			return err
-		}
-		if err := visit(); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
 }
 
 // scanner makes a function a destination of Scan.
