@@ -19,7 +19,7 @@ func Load(path string) (*Config, error) {
 			Fix("Name your config with -c, write one with `jrnsync init`, or see one at work with `jrnsync demo`.")
 	}
 	if err != nil {
-		return nil, fault.Config("%s: %w", path, err).Fix("Name a YAML file that this user may read with -c.")
+		return nil, fault.Config("%s: %w", path, err).Fix("With -c, name a YAML file in UTF-8 that this user may read.")
 	}
 	return Parse(path, text)
 }

@@ -149,6 +149,8 @@ func syntaxError(root *node, text string, err error) error {
 		switch line := lines[number-1]; {
 		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			remedy = "Indent with spaces, not tabs."
+		case strings.Contains(line, "\u00A0"):
+			remedy = "The line holds a no-break space. Type its blanks again."
 		case strings.Contains(line, "${"):
 			remedy = `Inside { } or [ ], quote a variable: "${NAME}".`
 		case strings.HasPrefix(strings.TrimSpace(line), "*"):
@@ -159,6 +161,9 @@ func syntaxError(root *node, text string, err error) error {
 	}
 	return at.errorf("this is not valid YAML: %s", quotedInMessage.ReplaceAllString(message, "")).Fix("%s", remedy)
 }
+
+// pasted finds what a word processor or a web page puts in place of quotes and blanks.
+var pasted = regexp.MustCompile(`^[“„‘\x{A0}]|\x{A0}$`)
 
 func lineOf(n ast.Node) int { return n.GetToken().Position.Line }
 
@@ -203,6 +208,10 @@ func (b *builder) fill(n *node, from ast.Node) error {
 	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:
 		n.text, n.typed = from.GetToken().Value, true
 	case *ast.StringNode:
+		if from.GetToken().Type == token.StringType && pasted.MatchString(from.Value) {
+			return n.errorf("a curly quote or a no-break space stands at an end of the text, and YAML takes it for part of it").
+				Fix("Type it again as a plain one. If it is meant, put the whole text in single quotes.")
+		}
 		return n.expand(from.Value)
 	case *ast.LiteralNode:
 		return n.expand(from.Value.Value)

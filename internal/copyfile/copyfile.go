@@ -6,7 +6,12 @@ import (
 	"errors"
 	"io"
 	"os"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/jrnsync/jrnsync/capture/journal"
 	"github.com/jrnsync/jrnsync/capture/record"
@@ -112,6 +117,10 @@ func (r *Reader) openNext() (err error) {
 	switch {
 	case err == nil:
 		r.rows, err = newCSVRows(r, next, csv)
+	case r.hasEBCDICHeader():
+		return fault.NeedsPerson("%s is CSV in EBCDIC", next.path).Fix("Save it as UTF-8: in CPYTOIMPF, give STMFCCSID(1208).")
+	case errors.Is(err, textfile.ErrForeign) && !errors.Is(err, textfile.ErrEBCDIC): // record images are EBCDIC too
+		return fault.NeedsPerson("%s: %w", next.path, err).Fix(saveAgain)
 	case looksLikeText(r.file):
 		return fault.NeedsPerson("%s is text, but not CSV that names the columns of %s: %w", next.path, r.layout.File, err).
 			Fix("Save it with the columns' names in the first line: in CPYTOIMPF, give ADDCOLNAM(*SQL).")
@@ -127,6 +136,17 @@ func unreadable(err error) error {
 
 // fromStart returns a reader of all of file that leaves its offset alone.
 func fromStart(file *os.File) io.Reader { return io.NewSectionReader(file, 0, 1<<62) }
+
+var firstName = regexp.MustCompile(`^"?([^\s",;|]+)"?[,;|\t\r\n\x{85}]`)
+
+// hasEBCDICHeader knows CSV that CPYTOIMPF has left in the table's CCSID, whose size may by chance be whole records.
+func (r *Reader) hasEBCDICHeader() bool {
+	start, _ := io.ReadAll(charmap.CodePage037.NewDecoder().Reader(io.LimitReader(fromStart(r.file), 256)))
+	found := firstName.FindSubmatch(start)
+	return found != nil && slices.ContainsFunc(r.layout.Fields, func(f record.Field) bool {
+		return strings.EqualFold(f.Name, string(found[1])) || strings.EqualFold(f.SystemName, string(found[1]))
+	})
+}
 
 // looksLikeText reports whether a file starts with lines of text. In a record
 // image a line end is part of a number, and numbers soon give a control character too.

@@ -1,6 +1,7 @@
 package copyfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -28,9 +29,8 @@ type csvRows struct {
 	places          []int // of each field in a row, or -1 for one that is omitted
 	rrnAt, memberAt int
 	values          []cell.Value
-	orders          []dateOrders // for each field; nil until a date needs them
-	// These say that "" has stood in a nullable column of text, and in one of another type.
-	quotesEmpty, quotesNull bool
+	orders          []dateOrders      // for each field; nil until a date needs them
+	nullWords       map[nullWord]bool // those that have been seen
 }
 
 // heading gives the place of each name in a header, in any letter case and with blanks for underscores.
@@ -77,7 +77,7 @@ func (r *Reader) openCSV() (*textfile.CSV, error) {
 }
 
 func newCSVRows(r *Reader, f memberFile, csv *textfile.CSV) (rows, error) {
-	c := &csvRows{memberFile: f, reader: r, csv: csv, values: make([]cell.Value, len(r.layout.Fields))}
+	c := &csvRows{memberFile: f, reader: r, csv: csv, values: make([]cell.Value, len(r.layout.Fields)), nullWords: map[nullWord]bool{}}
 	h := newHeading(csv.Header)
 	for _, field := range r.layout.Fields {
 		at := h.take(field.Name, field.SystemName)
@@ -110,11 +110,24 @@ func (c *csvRows) next() (journal.Entry, error) {
 	} else if err != nil {
 		return journal.Entry{}, fault.NeedsPerson("%s, %w", c.path, err).Fix(saveAgain)
 	}
+	if c.repeatsHeader() {
+		return journal.Entry{}, fault.NeedsPerson("%s, line %d: the header stands here again, as in files that were joined", c.path, c.csv.Line()).
+			Fix("Remove this line. If it is a record of the table, change the letter case of the header.")
+	}
 	entry, err := c.entry()
 	if err != nil {
 		return entry, fault.NeedsPerson("%s, line %d: %w", c.path, c.csv.Line(), err).Fix(saveAgain)
 	}
 	return entry, nil
+}
+
+func (c *csvRows) repeatsHeader() bool {
+	for i, name := range c.csv.Header {
+		if string(bytes.TrimSpace(c.csv.Field(i))) != name {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *csvRows) entry() (entry journal.Entry, err error) {

@@ -1,7 +1,6 @@
 package copyfile
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -14,11 +13,11 @@ import (
 func (c *csvRows) value(i int) (v cell.Value, err error) {
 	field, typ, at := &c.reader.layout.Fields[i], c.reader.encoder.Columns()[i].Type, c.places[i]
 	text := string(c.csv.Field(at))
-	if text == "" && field.Nullable {
-		if !c.csv.Quoted(at) {
+	if field.Nullable {
+		if text == "" && !c.csv.Quoted(at) {
 			return v, nil
 		}
-		if err := c.noteQuotedEmpty(typ); err != nil {
+		if err := c.noteNullWord(text, c.csv.Quoted(at), typ); err != nil {
 			return v, err
 		}
 	}
@@ -26,7 +25,7 @@ func (c *csvRows) value(i int) (v cell.Value, err error) {
 		return cell.OfText(text), nil
 	}
 	text = strings.TrimSpace(text)
-	if text == "" && typ.Kind != cell.Binary || field.Nullable && (text == "-" || strings.EqualFold(text, "NULL")) {
+	if text == "" && typ.Kind != cell.Binary || field.Nullable && isNullWord(text) {
 		return v, nil
 	}
 	switch typ.Kind {
@@ -50,12 +49,23 @@ func (c *csvRows) value(i int) (v cell.Value, err error) {
 	return cell.Parse(typ, text)
 }
 
-// noteQuotedEmpty refuses a file that is seen to write NULL as it writes empty text.
-func (c *csvRows) noteQuotedEmpty(typ cell.Type) error {
-	isString := typ.Kind == cell.Text || typ.Kind == cell.Binary
-	c.quotesEmpty, c.quotesNull = c.quotesEmpty || isString, c.quotesNull || !isString
-	if c.quotesEmpty && c.quotesNull {
-		return errors.New(`this file writes NULL as "", so in a text column that could be NULL or empty text`)
+func isNullWord(text string) bool { return text == "-" || strings.EqualFold(text, "NULL") }
+
+// nullWord is a way to write NULL, in a column where it is a value too or in one where it is not.
+type nullWord struct {
+	text            string
+	quoted, isValue bool
+}
+
+// noteNullWord refuses a file that is seen to write NULL just as it writes some text.
+func (c *csvRows) noteNullWord(text string, quoted bool, typ cell.Type) error {
+	if text != "" && !isNullWord(text) {
+		return nil
+	}
+	isValue := typ.Kind == cell.Text || typ.Kind == cell.Binary && text == ""
+	c.nullWords[nullWord{text, quoted, isValue}] = true
+	if c.nullWords[nullWord{text, quoted, !isValue}] {
+		return fmt.Errorf("this file writes NULL as %q, so in a text column that could be NULL or text", text)
 	}
 	return nil
 }

@@ -64,6 +64,10 @@ func newCSV(r io.Reader, clock *clock) (parser, error) {
 	if errors.Is(err, textfile.ErrNoHeader) || errors.Is(err, textfile.ErrMixedEncodings) {
 		return nil, foreign()
 	}
+	if errors.Is(err, textfile.ErrForeign) {
+		return nil, fault.NeedsPerson("%w: %w", ErrForeign, err).
+			Fix("Unpack it, or save the query's result as CSV in UTF-8, and move this file out of the folder.")
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +95,7 @@ func missingFrom(header textfile.Header) (missing []string) {
 }
 
 func foreign() error {
-	return fault.NeedsPerson("%w: it is no DSPJRN outfile, and no line names DISPLAY_JOURNAL's columns", ErrForeign).
+	return fault.NeedsPerson("%w: it is no DSPJRN outfile, and no line near its top names DISPLAY_JOURNAL's columns", ErrForeign).
 		Fix("Move it out of the folder, or narrow source.files with a pattern such as journal/*.csv. " +
 			"If it should be an export, see docs/exports.md.")
 }
@@ -196,7 +200,7 @@ func (c *csvFile) subject() (*subject, error) {
 		return nil, c.bad(colCode, "a journal code")
 	case len(s.kind) != 2:
 		return nil, c.bad(colType, "an entry type")
-	case s.code == "R" && s.object.File != "" && s.object.Library == "":
+	case s.code == "R" && s.object.File != "" && (s.object.Library == "" || isRespelledObject(c.text(colObject))):
 		return nil, c.bad(colObject, "a file, library and member of ten characters each")
 	}
 	return s, nil
@@ -212,10 +216,12 @@ func (c *csvFile) receiver() *journal.Receiver {
 
 func (c *csvFile) rest(e *journal.Entry, memory *arena) error {
 	var ok bool
-	if e.Cycle, ok = wholeNumber(c.value(colCycle)); !ok {
+	// Were an emptied column taken for no cycle, work that is rolled back would be final.
+	cycle, rrn := c.value(colCycle), c.value(colRRN)
+	if e.Cycle, ok = wholeNumber(cycle); !ok || len(cycle) == 0 && e.Code == "C" && e.Type == "SC" {
 		return c.bad(colCycle, "a sequence number")
 	}
-	if e.RRN, ok = wholeNumber(c.value(colRRN)); !ok && e.Code == "R" {
+	if e.RRN, ok = wholeNumber(rrn); (!ok || len(rrn) == 0) && e.Code == "R" {
 		return c.bad(colRRN, "a record number")
 	}
 	if e.IgnoreOnApply, ok = yesOrNo(c.value(colIgnore)); !ok {

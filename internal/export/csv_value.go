@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/jrnsync/jrnsync/capture/journal"
 	"github.com/jrnsync/jrnsync/internal/names"
@@ -90,6 +91,11 @@ func splitObject(text string) journal.Object {
 	}
 	parts = append(parts, "", "", "")
 	return journal.Object{File: parts[0], Library: parts[1], Member: parts[2]}
+}
+
+// isRespelledObject knows LIBRARY/FILE and hex, which would name a table that nobody captures.
+func isRespelledObject(text string) bool {
+	return !strings.ContainsAny(text, `" `) && (strings.Contains(text, "/") || utf8.RuneCountInString(text) > 30)
 }
 
 // systemName puts a to z in upper case, as the IBM i does with a name that is not quoted.

@@ -135,9 +135,6 @@ func (f *File) detect(ibmi system) error {
 	case n > 15 && isDigits(head[:15], '0'):
 		return fault.NeedsPerson("this outfile was transferred as text, which destroys packed and binary fields").
 			Fix("Transfer it again in binary mode (in FTP: binary).")
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		return fault.NeedsPerson("%w but an archive or a workbook", ErrForeign).
-			Fix("Unpack it, or save the query's result as CSV, and move this file out of the folder.")
 	default:
 		f.Format = "CSV"
 		f.parser, err = newCSV(content, &f.clock)

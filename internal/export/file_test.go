@@ -195,6 +195,7 @@ func TestRefusalsNameCauseAndRemedy(t *testing.T) {
 	entries := inserts(3, "A")
 	csv := string(exported(t, workload.CSV, entries))
 	asText, _ := charmap.CodePage037.NewDecoder().Bytes(exported(t, 1, entries))
+	inEBCDIC, _ := charmap.CodePage037.NewEncoder().Bytes([]byte(csv))
 	huge := slices.Clone(entries)
 	huge[1].Sequence = 1e10
 	var fixedShape []byte
@@ -204,6 +205,10 @@ func TestRefusalsNameCauseAndRemedy(t *testing.T) {
 	for _, c := range []struct{ content, says string }{
 		{string(asText), "binary mode"},
 		{"PK\x03\x04 a workbook", "Unpack"},
+		{string(inEBCDIC), "EBCDIC|UTF-8"},
+		{strings.Replace(csv, ",R,PT,1,", ",R,PT,,", 1), "line 2, column COUNT_OR_RRN"},
+		{strings.NewReplacer(",R,PT,", ",C,SC,", ` ",0,"`, ` ",,"`).Replace(csv), "line 2, column COMMIT_CYCLE"},
+		{regexp.MustCompile(`"A  [^"]*"`).ReplaceAllString(csv, "LIBRARY/A(MEMBER)"), "line 2, column OBJECT"},
 		{"name,price\nbolt,3\n", "not a journal export"},
 		{string(exported(t, 3, huge)), "record 2: JOSEQN is -1|TYPE5"},
 		{string(fixedShape), "NULLINDLEN"},

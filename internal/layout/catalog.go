@@ -163,7 +163,16 @@ func (r CatalogRow) column() (c catalogColumn, err error) {
 	}
 	c = catalogColumn{Field: t.Field, ordinal: number("ORDINAL_POSITION"), position: number("BUFFER_POSITION")}
 	c.Name, c.SystemName = r.text("COLUMN_NAME"), r.text("SYSTEM_COLUMN_NAME")
-	c.Nullable = strings.HasPrefix(r.optional("IS_NULLABLE"), "Y")
+	switch r.optional("IS_NULLABLE") {
+	case "Y", "YES":
+		c.Nullable = true
+	case "N", "NO":
+	default:
+		return c, fmt.Errorf("IS_NULLABLE is %q, not Y or N", r["IS_NULLABLE"])
+	}
+	if (c.Encoding == record.Packed || c.Encoding == record.Zoned) && r.optional("NUMERIC_SCALE") == "" {
+		return c, errors.New("NUMERIC_SCALE is empty")
+	}
 	if c.Encoding == record.LOB {
 		return c, err
 	}

@@ -25,6 +25,8 @@ type sqlKey struct {
 	columns []string
 }
 
+const useGenerated = "Use the CREATE TABLE that Generate SQL writes for the table as it is now."
+
 func parseDDL(text string) ([]record.Layout, error) {
 	s := &script{byName: map[string][]*sqlTable{}}
 	err := scanSQL(text, s.statement)
@@ -116,17 +118,13 @@ func (s *script) create(c *cursor) error {
 	if len(t.Fields) == 0 {
 		return problemAt(c.line, "table %s has no column", t.Table)
 	}
-	return unterminated(c)
-}
-
-// unterminated finds a statement that would be lost in the rest of this one.
-func unterminated(c *cursor) error {
-	for ; c.more(); c.next() {
-		if c.at("CREATE") || c.at("ALTER", "TABLE") {
-			return problemAt(c.tokens[0].line, "the statement before this one does not end").fix("End it with a semicolon.")
+	for c.more() && err == nil {
+		if c.at(")") {
+			return problemAt(c.tokens[0].line, "this parenthesis closes nothing, so an earlier one has ended the columns too soon")
 		}
+		err = c.skip()
 	}
-	return nil
+	return err
 }
 
 func copiesColumns(c *cursor) error {
@@ -143,20 +141,35 @@ func (t *sqlTable) element(c *cursor) error {
 	case c.at("LIKE"):
 		return copiesColumns(c)
 	case c.at("PRIMARY", "KEY"), c.at("UNIQUE", "("):
-		key := sqlKey{primary: c.accept("PRIMARY", "KEY")}
-		c.accept("UNIQUE")
-		key.line = c.line
-		items, err := c.list()
-		for _, item := range items {
-			key.columns = append(key.columns, item.next().text)
+		return t.keyConstraint(c)
+	case c.at("CHECK", "("), c.accept("PERIOD", "SYSTEM_TIME"), c.accept("PERIOD", "FOR", "SYSTEM_TIME"):
+		return c.skipClauses()
+	case c.accept("FOREIGN", "KEY"):
+		if !c.at("(") {
+			c.qualifiedName() // the constraint's, which may stand here too
 		}
-		t.keys = append(t.keys, key)
-		return err
-	case c.at("FOREIGN", "KEY"), c.at("CHECK", "("), c.at("PERIOD", "SYSTEM_TIME"), c.at("PERIOD", "FOR"):
-		return nil
+		return c.skipClauses()
 	default:
 		return t.column(c)
 	}
+}
+
+func (t *sqlTable) keyConstraint(c *cursor) error {
+	key := sqlKey{primary: c.accept("PRIMARY", "KEY")}
+	c.accept("UNIQUE")
+	key.line = c.line
+	items, err := c.list()
+	if err != nil {
+		return err
+	}
+	for _, item := range items {
+		key.columns = append(key.columns, item.next().text)
+		if item.more() && !item.at("ASC") && !item.at("DESC") {
+			return item.unexpected()
+		}
+	}
+	t.keys = append(t.keys, key)
+	return c.skipClauses()
 }
 
 // alter follows what is added to a table, and refuses other changes to its columns and keys.
@@ -176,8 +189,7 @@ func (t *sqlTable) alter(c *cursor) error {
 			}
 		case c.at("ALTER") && !c.restartsIdentity(), c.at("DROP"), c.at("RENAME"):
 			action := c.next()
-			return problemAt(action.line, "ALTER TABLE ... %s is not followed", action.text).
-				fix("Use the CREATE TABLE that Generate SQL writes for the table as it is now.")
+			return problemAt(action.line, "ALTER TABLE ... %s is not followed", action.text).fix(useGenerated)
 		default:
 			c.next()
 		}

@@ -1,9 +1,6 @@
 package layout
 
-import (
-	"github.com/jrnsync/jrnsync/capture/record"
-	"github.com/jrnsync/jrnsync/internal/ccsid"
-)
+import "github.com/jrnsync/jrnsync/capture/record"
 
 // column takes a column's definition.
 func (t *sqlTable) column(c *cursor) error {
@@ -56,6 +53,8 @@ func columnType(name string, c *cursor) (sqlType, error) {
 		t.Scale, err = items[1].number()
 	}
 	switch {
+	case err == nil && items[0].more():
+		return t, items[0].unexpected()
 	case t.Encoding == record.Timestamp:
 		t.Scale = t.size
 	case t.Encoding == record.Float && t.size <= 24:
@@ -74,26 +73,4 @@ func isRowChangeTimestamp(c cursor) bool {
 		}
 	}
 	return false
-}
-
-// columnClause takes one of the clauses after the data type, or a word of one that does not bear on the image.
-func (t *sqlTable) columnClause(f *record.Field, c *cursor) (err error) {
-	switch {
-	case c.accept("NOT", "NULL"), c.accept("AS", "IDENTITY"):
-		f.Nullable = false
-	case c.accept("FOR", "BIT", "DATA"):
-		f.CCSID = ccsid.Bytes
-	case c.accept("CCSID"):
-		f.CCSID, err = c.number()
-	case c.accept("PRIMARY", "KEY"):
-		t.keys = append(t.keys, sqlKey{line: c.line, primary: true, columns: []string{f.Name}})
-	case c.accept("UNIQUE"):
-		t.keys = append(t.keys, sqlKey{line: c.line, columns: []string{f.Name}})
-	case c.accept("BEFORE"):
-		return problemAt(c.line, "column %s is added BEFORE another", f.Name).
-			fix("Use the CREATE TABLE that Generate SQL writes for the table as it is now.")
-	default:
-		return c.skip()
-	}
-	return err
 }

@@ -121,6 +121,32 @@ func TestLayoutsHoweverSaved(t *testing.T) {
 	}
 }
 
+func TestAMissingCommaOrSemicolonChangesNoLayout(t *testing.T) {
+	const script = `A title
+CREATE TABLE L.T (
+  A DECIMAL(7, 2) NOT NULL DEFAULT -0.5E1, "DATE" DATE DEFAULT CURRENT DATE, ID CHAR(2) WITH DEFAULT, URL BINARY(1) DEFAULT BX'00',
+  S TIMESTAMP GENERATED ALWAYS AS ROW BEGIN, R INT CONSTRAINT L.FK REFERENCES L.U (X) ON DELETE SET DEFAULT,
+  CHECK (A > 0) ON INSERT VIOLATION SET A = DEFAULT, B INT IMPLICITLY HIDDEN, FOREIGN KEY (B) REFERENCES U, C DATALINK LINKTYPE URL NO LINK CONTROL,
+  PRIMARY KEY (A, ID), D INT, UNIQUE (R), PERIOD SYSTEM_TIME (S, S), E INT FIELDPROC L.P) RCDFMT R;
+LABEL ON TABLE L.T IS 'T';
+ALTER TABLE L.T ADD F INT, ADD G INT;
+GRANT SELECT ON L.T TO PUBLIC;
+RENAME TABLE L.T TO V;
+ALTER TABLE L.V ADD H INT`
+	for _, whole := range []string{script, ordersDDL} {
+		want, err := layout.Parse("T", whole, layout.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, sign := range regexp.MustCompile("[,;]").FindAllStringIndex(whole, -1) {
+			got, err := layout.Parse("T", whole[:sign[0]]+" "+whole[sign[1]:], layout.Options{})
+			if err == nil && describe(got) != describe(want) || err != nil && !strings.Contains(err.Error(), "may be missing") {
+				t.Errorf("without the sign before %.20q: got %s, %v", whole[sign[1]:], describe(got), err)
+			}
+		}
+	}
+}
+
 func TestKeys(t *testing.T) {
 	const keyed = "\n     A          R R\n     A            N              1          ALWNULL\n     A          K N"
 	keywords := strings.Repeat(" ", 44)
@@ -157,12 +183,16 @@ func TestWrongLayoutsSayWhereAndWhy(t *testing.T) {
 		"CREATE TABLE T (A INT,\nB CHAR(5":                     "never closed",
 		"CREATE TABLE T LIKE U":                                "LIKE",
 		"CREATE TABLE T (A INT);\nALTER TABLE T DROP COLUMN A": "line 2: ALTER TABLE ... DROP",
-		"CREATE TABLE T (A INT)\nALTER TABLE T ADD B INT":      "semicolon",
+		"CREATE TABLE T (A INT\nB MONEY)":                      `line 2: "B" is not expected`,
+		"CREATE TABLE T (A CHAR(1)),\nB INT)":                  "line 2: this parenthesis closes nothing",
 		"CREATE TABLE T (A INT); CREATE TABLE U (A INT)":       "2 tables",
 		"CREATE TABLE T " + strings.Repeat("(", 600_000):       "more than 500000",
 		strings.Replace(catalogCSV, "LIB,A,ID", "LIB,C,ID", 1): "line 2: column DUE of A: its ORDINAL_POSITION is 2",
 		strings.Replace(catalogCSV, "3,6,JUL", "3,6,", 1):      "BUFFER_LENGTH is 6",
 		strings.Replace(catalogCSV, "IS_NULLABLE", "NULLS", 1): "IS_NULLABLE",
+		strings.Replace(catalogCSV, ",Y,", ",TRUE,", 1):        "not Y or N",
+		strings.Replace(catalogCSV, "DECFLOAT", "NUMERIC", 1):  "NUMERIC_SCALE is empty",
+		"\x40\x40\x40\x40\x40\xC1\x40\x40\xD9\x40\xD9\xC5\xC3": "EBCDIC",
 	} {
 		path := filepath.Join(dir, "T.dds")
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

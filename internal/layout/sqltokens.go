@@ -2,6 +2,7 @@ package layout
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -19,7 +20,7 @@ type token struct {
 
 var (
 	createTable     = regexp.MustCompile(`(?i)^[\d \t]*CREATE\s+(OR\s+REPLACE\s+)?TABLE\s`)
-	sequenceNumbers = regexp.MustCompile(`(?m)^\d{12}`)
+	sequenceNumbers = regexp.MustCompile(`(?m)^(\d{12}|\d{4}\.\d\d)`)
 )
 
 // hasCreateTable reports whether a line starts with CREATE TABLE.
@@ -47,7 +48,7 @@ func scanSQL(text string, visit func(*cursor) error) error {
 		case len(statement) > maxStatementTokens:
 			return problemAt(statement[0].line, "the statement has more than %d words and signs", maxStatementTokens)
 		case t.is(";"):
-			if err := visit(&cursor{tokens: statement, line: line}); err != nil {
+			if err := visitEach(statement, visit); err != nil {
 				return err
 			}
 			statement = statement[:0]
@@ -57,7 +58,28 @@ func scanSQL(text string, visit func(*cursor) error) error {
 		line += strings.Count(text[:size], "\n")
 		text = text[size:]
 	}
-	return visit(&cursor{tokens: statement})
+	return visitEach(statement, visit)
+}
+
+// statementStarts are the first words of the statements that bear on a table.
+var statementStarts = [][]string{
+	{"CREATE", "TABLE"}, {"CREATE", "OR", "REPLACE", "TABLE"}, {"ALTER", "TABLE"}, {"RENAME", "TABLE"}, {"CREATE", "UNIQUE", "INDEX"},
+}
+
+// visitEach cuts tokens before each of statementStarts, so that none is lost after a title or a missing semicolon.
+func visitEach(tokens []token, visit func(*cursor) error) error {
+	start := 0
+	for end := 1; end <= len(tokens); end++ {
+		rest := cursor{tokens: tokens[end:]}
+		if rest.more() && !slices.ContainsFunc(statementStarts, func(words []string) bool { return rest.at(words...) }) {
+			continue
+		}
+		if err := visit(&cursor{tokens: tokens[start:end]}); err != nil {
+			return err
+		}
+		start = end
+	}
+	return nil
 }
 
 // nextToken returns no token for blanks and comments, and a negative size for what is not closed.

@@ -18,7 +18,7 @@ const (
 
 // Errors that callers tell apart.
 var (
-	ErrNoHeader = errors.New("no line names the columns")
+	ErrNoHeader = fmt.Errorf("no line names the columns, among the first %d", maxTitleLines+1)
 	// ErrCut says that the file ends inside a row, as it does while it is being written.
 	ErrCut = errors.New("the file ends inside a row")
 )
@@ -57,6 +57,9 @@ func NewCSV(r io.Reader, isHeader func(Header) bool) (*CSV, error) {
 		line, err := c.scanLine()
 		if errors.Is(err, io.EOF) {
 			break
+		}
+		if errors.Is(err, ErrForeign) {
+			return nil, err
 		}
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", c.line, err)

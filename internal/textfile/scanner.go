@@ -83,7 +83,7 @@ func (s *scanner) fill() error {
 		return s.failure
 	}
 	if len(rest) >= maxRowBytes {
-		return fmt.Errorf("the row is longer than the limit of %d MB; a quote may be missing", maxRowBytes>>20)
+		return fmt.Errorf("the row is longer than the limit of %d MiB; a quote may be missing", maxRowBytes>>20)
 	}
 	if size := min(max(32<<10, 2*len(rest)), maxRowBytes); size > cap(s.buffer) {
 		s.buffer = make([]byte, size)

@@ -26,9 +26,13 @@ const endMark = 0x1A
 
 // NewReader returns r as UTF-8 with no byte order mark and no end-of-file
 // mark. It reads UTF-8, UTF-16 and Windows-1252, and leaves line ends alone.
+// What is plainly none of them gives [ErrForeign].
 func NewReader(r io.Reader) io.Reader {
 	raw := bufio.NewReaderSize(r, 32<<10)
-	head, _ := raw.Peek(4) // an error comes again with the first Read
+	head, _ := raw.Peek(512) // an error comes again with the first Read
+	if err := refuseForeign(head); err != nil {
+		return failing{err}
+	}
 	var text io.Reader = raw
 	if order, ok := utf16Order(head); ok {
 		text = transform.NewReader(raw, unicode.UTF16(order, unicode.UseBOM).NewDecoder())
@@ -66,14 +70,14 @@ func ReadFile(path string, limit int) (string, error) {
 	return Read(file, limit)
 }
 
-// Read returns all of r as UTF-8 whose lines end in \n. It refuses more than limit bytes.
+// Read returns all of r as UTF-8 whose lines end in \n. It refuses more than limit bytes, which is a whole number of MiB.
 func Read(r io.Reader, limit int) (string, error) {
 	text, err := io.ReadAll(io.LimitReader(NewReader(r), int64(limit)+1))
 	if err != nil {
 		return "", err
 	}
 	if len(text) > limit {
-		return "", fmt.Errorf("the file is larger than the limit of %d bytes", limit)
+		return "", fmt.Errorf("the file is larger than the limit of %d MiB", limit>>20)
 	}
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
 }

@@ -42,8 +42,14 @@ func TestReadRefuses(t *testing.T) {
 	if _, err := textfile.Read(strings.NewReader("é, then \xe9 alone"), 100); !errors.Is(err, textfile.ErrMixedEncodings) {
 		t.Errorf("mixed encodings: got %v", err)
 	}
-	if _, err := textfile.Read(strings.NewReader("four"), 3); err == nil {
-		t.Error("a text past the limit was read")
+	if _, err := textfile.Read(strings.NewReader(strings.Repeat("x", 1<<20+1)), 1<<20); err == nil || !strings.Contains(err.Error(), "1 MiB") {
+		t.Errorf("a text past the limit: got %v", err)
+	}
+	ebcdic, _ := charmap.CodePage037.NewEncoder().String("PART_ID,NAME\r\n1,Größe 5\r\n2,Nut\r\n")
+	for content, want := range map[string]string{ebcdic: "EBCDIC", "PK\x03\x04\x14": "workbook", "\xFF\xFE\x00\x00A\x00\x00\x00": "UTF-32"} {
+		if _, err := readRows(content); !errors.Is(err, textfile.ErrForeign) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", content, err, want)
+		}
 	}
 }
 
