@@ -122,7 +122,7 @@ func (d *draft) add(ctx context.Context, arg string) error {
 		return err
 	}
 	if !named {
-		layouts, err := layout.ReadAll(path, d.Layouts)
+		layouts, err := layout.NewLoader(d.Layouts).ReadAll(path)
 		d.addTables(path, layouts)
 		return err
 	}

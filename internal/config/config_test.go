@@ -179,6 +179,8 @@ func TestMistakes(t *testing.T) {
 		{feed + "    schedule: '61 * * * *'\n", ":4:", "not a schedule"},
 		{feed + "    schedule: '0 0 30 2 *'\n", ":4:", "never comes"},
 		{"a: " + strings.Repeat("[", 100_000), ":1:", "nested"},
+		{"tables:\n" + strings.Repeat("  A/B: {key: C}\n", 10_001), ":10002:", "10000 names in one group"},
+		{strings.Repeat("a:\n"+strings.Repeat("  b:\n", 999), 101), ":100001:", "100000 in all"},
 		{bomb, "", "aliases expand"},
 	} {
 		_, err := config.Parse("x.yaml", c.text)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -18,6 +19,8 @@ import (
 
 const (
 	maxDepth  = 32
+	maxNames  = 100_000
+	maxGroup  = 10_000  // names at one indentation
 	maxValues = 1 << 20 // with aliases written out
 
 	quoteIt = "Put the value in single quotes."
@@ -84,7 +87,7 @@ func (n *node) shown() string {
 func parse(file, text string) (*node, error) {
 	root := &node{null: true, signOns: new(endpoint.SignOns), file: file, line: 1}
 	tokens := lexer.Tokenize(text)
-	if err := checkNesting(root, tokens); err != nil {
+	if err := cmp.Or(checkNesting(root, tokens), checkNames(root, tokens)); err != nil {
 		return nil, err
 	}
 	parsed, err := parser.Parse(tokens, 0)
@@ -122,6 +125,30 @@ func checkNesting(root *node, tokens token.Tokens) error {
 		}
 		if brackets+dashes > maxDepth {
 			return tooDeep(root.below("", t.Position.Line))
+		}
+	}
+	return nil
+}
+
+// checkNames spares the parser too, whose work grows with the square of a group's size.
+func checkNames(root *node, tokens token.Tokens) error {
+	type group struct{ column, names int }
+	var open []group
+	total := 0
+	for _, t := range tokens {
+		if t.NextType() != token.MappingValueType {
+			continue
+		}
+		for len(open) > 0 && open[len(open)-1].column > t.Position.Column {
+			open = open[:len(open)-1]
+		}
+		if len(open) == 0 || open[len(open)-1].column < t.Position.Column {
+			open = append(open, group{column: t.Position.Column})
+		}
+		last := &open[len(open)-1]
+		if last.names, total = last.names+1, total+1; last.names > maxGroup || total > maxNames {
+			return root.below("", t.Position.Line).errorf("there are more than %d names in one group, or %d in all", maxGroup, maxNames).
+				Fix("Name many tables at once with a pattern, such as LIBRARY/*.")
 		}
 	}
 	return nil

@@ -95,7 +95,8 @@ func missingFrom(header textfile.Header) (missing []string) {
 }
 
 func foreign() error {
-	return fault.NeedsPerson("%w: it is no DSPJRN outfile, and no line near its top names DISPLAY_JOURNAL's columns", ErrForeign).
+	return fault.NeedsPerson("%w: it is no DSPJRN outfile, and none of its first %d lines names DISPLAY_JOURNAL's columns",
+		ErrForeign, textfile.MaxTitleLines+1).
 		Fix("Move it out of the folder, or narrow source.files with a pattern such as journal/*.csv. " +
 			"If it should be an export, see docs/exports.md.")
 }

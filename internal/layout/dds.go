@@ -10,7 +10,7 @@ import (
 // ddsFile is the source of a physical file, as far as it has been read.
 type ddsFile struct {
 	builder
-	loader    *loader
+	loader    *Loader
 	path      string
 	file      ddsEntry // holds the keywords at file level
 	hasRecord bool
@@ -20,7 +20,7 @@ type ddsFile struct {
 	referenced map[string]*builder
 }
 
-func parseDDS(ld *loader, path, text string, margin int) ([]record.Layout, error) {
+func parseDDS(ld *Loader, path, text string, margin int) ([]record.Layout, error) {
 	d := &ddsFile{loader: ld, path: path, referenced: map[string]*builder{}}
 	d.File = systemName(nameOf(path))
 	if err := scanDDS(text, margin, d.visit); err != nil {

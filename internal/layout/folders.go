@@ -25,27 +25,27 @@ type Folders []string
 // found by the name of its layout file, or else among the tables of a script or
 // of a copy of SYSCOLUMNS2. Where neither the name nor the layout gives the library, it is empty.
 func (f Folders) Layouts(ctx context.Context, tables []string) ([]record.Layout, error) {
-	return newLoader(f).find(ctx, tables)
+	return NewLoader(f).find(ctx, tables)
 }
 
 // Cache is Folders as a capture.Catalog. Capture asks for a pattern's tables one by one, as
 // their entries come, so what has been read is kept for a moment. It is not for concurrent use.
 type Cache struct {
 	Folders Folders
-	loader  *loader
+	loader  *Loader
 	expires time.Time
 }
 
 // Layouts is [Folders.Layouts].
 func (c *Cache) Layouts(ctx context.Context, tables []string) ([]record.Layout, error) {
 	if time.Now().After(c.expires) {
-		c.loader = newLoader(c.Folders)
+		c.loader = NewLoader(c.Folders)
 		defer func() { c.expires = time.Now().Add(time.Second) }()
 	}
 	return c.loader.find(ctx, tables)
 }
 
-func (ld *loader) find(ctx context.Context, tables []string) ([]record.Layout, error) {
+func (ld *Loader) find(ctx context.Context, tables []string) ([]record.Layout, error) {
 	paths, err := ld.list(ld.folders)
 	if err != nil {
 		return nil, err
@@ -71,14 +71,14 @@ func (ld *loader) find(ctx context.Context, tables []string) ([]record.Layout, e
 }
 
 // search looks at the files that have a matching name, and then, unless one table was wanted and found, inside the others.
-func (ld *loader) search(paths []string, library, file string) (found []record.Layout, err error) {
+func (ld *Loader) search(paths []string, library, file string) (found []record.Layout, err error) {
 	var others []string
 	for _, path := range paths {
 		if !names.Match(file, nameOf(path)) {
 			others = append(others, path)
 			continue
 		}
-		layouts, err := ld.read(path)
+		layouts, err := ld.ReadAll(path)
 		if err != nil && !errors.Is(err, errNotALayout) {
 			return nil, err
 		}
@@ -93,7 +93,7 @@ func (ld *loader) search(paths []string, library, file string) (found []record.L
 	}
 	for _, path := range others {
 		if ext := strings.ToLower(filepath.Ext(path)); ext != ".pf" && ext != ".dds" {
-			layouts, _ := ld.read(path) // nothing says that a file of another name has to be a layout
+			layouts, _ := ld.ReadAll(path) // nothing says that a file of another name has to be a layout
 			found = append(found, matching(layouts, library, file)...)
 		}
 	}
@@ -121,7 +121,7 @@ func located(l record.Layout, library, file, fileName string) record.Layout {
 }
 
 // reference returns the layout of the file that a line of the DDS at path names.
-func (ld *loader) reference(path string, line int, file string) (record.Layout, error) {
+func (ld *Loader) reference(path string, line int, file string) (record.Layout, error) {
 	folders := append([]string{filepath.Dir(path)}, ld.folders...)
 	for _, folder := range folders {
 		paths, err := ld.list([]string{folder})
@@ -132,7 +132,7 @@ func (ld *loader) reference(path string, line int, file string) (record.Layout, 
 			if nameOf(candidate) != file {
 				continue
 			}
-			if layouts, err := ld.read(candidate); err == nil {
+			if layouts, err := ld.ReadAll(candidate); err == nil {
 				return choose(candidate, layouts, file)
 			} else if !errors.Is(err, errNotALayout) {
 				return record.Layout{}, err
@@ -144,7 +144,7 @@ func (ld *loader) reference(path string, line int, file string) (record.Layout, 
 }
 
 // list returns the files that may be layouts.
-func (ld *loader) list(folders []string) (paths []string, err error) {
+func (ld *Loader) list(folders []string) (paths []string, err error) {
 	for _, folder := range folders {
 		if _, ok := ld.listings[folder]; !ok {
 			if ld.listings[folder], err = listFolder(folder); err != nil {

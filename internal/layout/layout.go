@@ -37,21 +37,12 @@ type Options struct {
 
 // Read returns the layout in a file, whose kind is told from its content. Errors are of class [fault.ErrConfig].
 func Read(path string, options Options) (record.Layout, error) {
-	layouts, err := ReadAll(path, options.Folders)
-	if err != nil {
-		return record.Layout{}, err
-	}
-	return choose(path, layouts, options.Table)
-}
-
-// ReadAll returns every layout in a file.
-func ReadAll(path string, folders []string) ([]record.Layout, error) {
-	return newLoader(folders).read(path)
+	return NewLoader(options.Folders).Read(path, options.Table)
 }
 
 // Parse is Read for text that is at hand. path names it in errors, and gives its own folder.
 func Parse(path, text string, options Options) (record.Layout, error) {
-	layouts, err := newLoader(options.Folders).parse(path, text)
+	layouts, err := NewLoader(options.Folders).parse(path, text)
 	if err != nil {
 		return record.Layout{}, err
 	}
@@ -64,9 +55,7 @@ func choose(path string, layouts []record.Layout, table string) (record.Layout, 
 	}
 	library, file := splitName(table)
 	var matching []record.Layout
-	var all []string
 	for _, l := range layouts {
-		all = append(all, strings.TrimPrefix(l.Schema+"/"+l.Table, "/"))
 		if isNamed(l, file) {
 			matching = append(matching, l)
 		}
@@ -75,6 +64,10 @@ func choose(path string, layouts []record.Layout, table string) (record.Layout, 
 		matching = slices.DeleteFunc(matching, func(l record.Layout) bool { return !isIn(l, library) })
 	}
 	if len(matching) != 1 {
+		var all []string
+		for _, l := range layouts {
+			all = append(all, strings.TrimPrefix(l.Schema+"/"+l.Table, "/"))
+		}
 		return record.Layout{}, fault.Config("%s describes %d tables (%.200s), and the name %q does not pick one of them",
 			path, len(layouts), strings.Join(all, ", "), table).Fix("Correct the table's name, or give it a file of its own.")
 	}
@@ -96,19 +89,30 @@ func isIn(l record.Layout, pattern string) bool {
 	return l.Library+l.Schema == "" || names.Match(pattern, l.Library) || names.Match(pattern, l.Schema)
 }
 
-// loader reads layouts and those that they refer to, each once.
-type loader struct {
+// Loader reads layouts and those that they refer to, each file once, however many tables it describes.
+type Loader struct {
 	folders  []string
 	listings map[string][]string
 	loaded   map[string][]record.Layout
 	reading  []string // the files that wait for the one being read
 }
 
-func newLoader(folders []string) *loader {
-	return &loader{folders: folders, listings: map[string][]string{}, loaded: map[string][]record.Layout{}}
+// NewLoader takes [Options.Folders].
+func NewLoader(folders []string) *Loader {
+	return &Loader{folders: folders, listings: map[string][]string{}, loaded: map[string][]record.Layout{}}
 }
 
-func (ld *loader) read(path string) ([]record.Layout, error) {
+// Read is the function [Read].
+func (ld *Loader) Read(path, table string) (record.Layout, error) {
+	layouts, err := ld.ReadAll(path)
+	if err != nil {
+		return record.Layout{}, err
+	}
+	return choose(path, layouts, table)
+}
+
+// ReadAll returns every layout in a file.
+func (ld *Loader) ReadAll(path string) ([]record.Layout, error) {
 	path = filepath.Clean(path)
 	if layouts, ok := ld.loaded[path]; ok {
 		return layouts, nil
@@ -129,7 +133,7 @@ func (ld *loader) read(path string) ([]record.Layout, error) {
 	return layouts, err
 }
 
-func (ld *loader) parse(path, text string) (layouts []record.Layout, err error) {
+func (ld *Loader) parse(path, text string) (layouts []record.Layout, err error) {
 	ld.reading = append(ld.reading, filepath.Clean(path))
 	defer func() { ld.reading = ld.reading[:len(ld.reading)-1] }()
 

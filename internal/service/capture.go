@@ -66,15 +66,16 @@ func (s *Service) layoutFolders() []string {
 
 func (s *Service) tables() (tables []capture.Table, err error) {
 	tables = make([]capture.Table, len(s.Config.Tables))
+	layouts := layout.NewLoader(s.layoutFolders())
 	for i := range tables {
-		if tables[i], err = s.tableOf(&s.Config.Tables[i]); err != nil {
+		if tables[i], err = s.tableOf(&s.Config.Tables[i], layouts); err != nil {
 			return nil, err
 		}
 	}
 	return tables, nil
 }
 
-func (s *Service) tableOf(t *config.Table) (capture.Table, error) {
+func (s *Service) tableOf(t *config.Table, layouts *layout.Loader) (capture.Table, error) {
 	table := capture.Table{
 		Name: t.Name, Except: t.Except, KeyIsRRN: t.KeyIsRRN, Member: t.Member,
 		SplitUpdates: t.SplitUpdates, ChangedOnly: t.ChangedOnly, OnBadEntry: capture.OnBadEntry(t.OnBadEntry),
@@ -94,7 +95,7 @@ func (s *Service) tableOf(t *config.Table) (capture.Table, error) {
 	if t.Layout == "" {
 		return table, nil
 	}
-	read, err := layout.Read(t.Resolve(t.Layout), layout.Options{Folders: s.layoutFolders(), Table: names.Table(t.Name)})
+	read, err := layouts.Read(t.Resolve(t.Layout), names.Table(t.Name))
 	if err != nil {
 		return table, t.At("layout").Locate(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/jrnsync/jrnsync/connector"
 	"github.com/jrnsync/jrnsync/internal/check"
 	"github.com/jrnsync/jrnsync/internal/config"
+	"github.com/jrnsync/jrnsync/internal/endpoint"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/internal/plural"
 	"github.com/jrnsync/jrnsync/internal/store"
@@ -76,7 +78,22 @@ func (c *checker) checkNewStore() {
 		c.add(check.Fault, "store", err.Error(), "Create the folder, or correct store.")
 		return
 	}
-	c.add(check.OK, "store", fmt.Sprintf("%s will be created by the first run", e), "")
+	if c.checkCreatable("store", e) {
+		c.add(check.OK, "store", fmt.Sprintf("%s will be created by the first run", e), "")
+	}
+}
+
+// checkCreatable finds a file that is yet to be made in a folder that is closed to this user, as the config's is to the service.
+func (c *checker) checkCreatable(subject string, e endpoint.Endpoint) bool {
+	isFile := e.Scheme() == "sqlite" || e.Scheme() == "jsonl" && filepath.Base(e.Path()) != "-"
+	if _, err := os.Stat(e.Path()); !isFile || err == nil {
+		return true
+	}
+	if err := mayCreateIn(filepath.Dir(e.Path())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		c.add(check.Fault, subject, fmt.Sprintf("%s cannot be created: %v", e.Path(), err), "Name a file in a folder that this user may write to.")
+		return false
+	}
+	return true
 }
 
 func (c *checker) checkStore(ctx context.Context) {
@@ -176,7 +193,9 @@ func (c *checker) checkConnector(ctx context.Context, conn *config.Connector) er
 	if err != nil {
 		c.failed("its changes", err)
 	}
-	c.findings = append(c.findings, mapper.Check(ctx, tables)...)
+	if c.checkCreatable("its file", conn.Endpoint()) {
+		c.findings = append(c.findings, mapper.Check(ctx, tables)...)
+	}
 	if exclusive, ok := writer.(target.Exclusive); ok {
 		c.checkSharing(conn, mapper, exclusive, tables)
 	}

@@ -13,12 +13,12 @@ import (
 const (
 	maxRowBytes   = 64 << 20
 	maxColumns    = 16_000
-	maxTitleLines = 100
+	MaxTitleLines = 100
 )
 
 // Errors that callers tell apart.
 var (
-	ErrNoHeader = fmt.Errorf("no line names the columns, among the first %d", maxTitleLines+1)
+	ErrNoHeader = fmt.Errorf("no line names the columns, among the first %d", MaxTitleLines+1)
 	// ErrCut says that the file ends inside a row, as it does while it is being written.
 	ErrCut = errors.New("the file ends inside a row")
 )
@@ -53,7 +53,7 @@ type CSV struct {
 // separators fit, the one that gives the most columns wins.
 func NewCSV(r io.Reader, isHeader func(Header) bool) (*CSV, error) {
 	c := &CSV{scanner: scanner{text: NewReader(r), next: 1}}
-	for range maxTitleLines + 1 {
+	for range MaxTitleLines + 1 {
 		line, err := c.scanLine()
 		if errors.Is(err, io.EOF) {
 			break
