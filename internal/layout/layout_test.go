@@ -228,6 +228,16 @@ func TestFoldersFindTablesByName(t *testing.T) {
 	}
 }
 
+func TestALoaderReadsAScriptOnceForAllItsTables(t *testing.T) {
+	path := filepath.Join(folder(t, map[string]string{"all.sql": "CREATE TABLE A (X INT); CREATE TABLE B (X INT)"}), "all.sql")
+	loader := layout.NewLoader(nil)
+	for _, table := range []string{"A", "B"} {
+		if l, err := loader.Read(path, table); errors.Join(err, os.RemoveAll(path)) != nil || l.File != table {
+			t.Errorf("%s: got %s, %v", table, l.File, err)
+		}
+	}
+}
+
 func TestCacheSeesAChangeAfterAMoment(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := folder(t, map[string]string{"all.sql": "CREATE TABLE LIB.A (X INT)"})
