@@ -40,7 +40,7 @@ func (s *site) throughRelay() *relay {
 			}
 		}
 	}()
-	s.endpoint.URL = strings.Replace(s.endpoint.URL, fmt.Sprint("127.0.0.1:", s.server.Port), listener.Addr().String(), 1)
+	s.endpoint.URL = strings.Replace(s.endpoint.URL, fmt.Sprint(s.server.Port), fmt.Sprint(listener.Addr().(*net.TCPAddr).Port), 1)
 	s.options = func(into any) error { return yaml.Unmarshal([]byte("idle_timeout: 2s"), into) }
 	return r
 }
@@ -123,6 +123,9 @@ func TestAFrozenDatabaseDoesNotKeepAWriterFromStopping(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			everywhere(t, func(t *testing.T, s *site) {
+				if s.product == "odbc" {
+					t.Skip("a call into an ODBC driver cannot be interrupted")
+				}
 				t.Parallel()
 				source, relay := notes(), s.throughRelay()
 				s.open(source)
