@@ -29,10 +29,9 @@ type rowKey struct{ table, key string }
 
 // sighting is a state that a step gives or expects at an address.
 type sighting struct {
-	at      stepKey
-	index   int
-	fits    bool // the entry there is in that state
-	movesIn bool
+	at    stepKey
+	index int
+	fits  bool // the entry there is in that state
 }
 
 func (l *lookahead) add(s *step, c *target.Change) {
@@ -49,11 +48,11 @@ func (l *lookahead) isFull() bool {
 
 // dropRepeats keeps each step away from an address at which the directory shows a later one.
 func (l *lookahead) dropRepeats(d *directory) error {
-	reached, err := l.reached(d)
+	present, err := l.findFreed(d)
 	if err != nil {
 		return err
 	}
-	left := l.steps[:0]
+	reached, left := l.reached(present), l.steps[:0]
 	for i, h := range l.steps {
 		if h.from != nil && i < reached[h.plan.keyOf(*h.from)] {
 			h.from = nil
@@ -72,30 +71,28 @@ func (l *lookahead) dropRepeats(d *directory) error {
 
 // reached returns, for each address that a step frees, the index of the last step that its entry is known to have met.
 // An entry that fits two rows is the earlier one's, so that nobody is handed another's password.
-func (l *lookahead) reached(d *directory) (map[stepKey]int, error) {
-	sightings, err := l.sightings(d)
+func (l *lookahead) reached(present map[stepKey]*goldap.Entry) map[stepKey]int {
 	var (
 		reached  = map[stepKey]int{}
 		owners   = map[stepKey]rowKey{}
 		hasEntry = map[rowKey]bool{}
 		settled  = map[stepKey]bool{}
 	)
-	for _, s := range sightings {
+	for _, s := range l.sightings(present) {
 		row := l.steps[s.index].row
 		switch owner, owned := owners[s.at]; {
 		case settled[s.at]:
 		case s.fits && (!owned || owner == row):
 			reached[s.at], owners[s.at], hasEntry[row] = s.index, row, true
-		case owned && owner != row && s.movesIn && hasEntry[row]: // that entry has yet to pass through
+		case owned && owner != row && hasEntry[row]: // that entry has yet to pass through
 			settled[s.at] = true
 		}
 	}
-	return reached, err
+	return reached
 }
 
 // sightings follows the addresses that steps free, and compares each state with the entry that is there now.
-func (l *lookahead) sightings(d *directory) (sightings []sighting, _ error) {
-	present, err := l.findFreed(d)
+func (l *lookahead) sightings(present map[stepKey]*goldap.Entry) (sightings []sighting) {
 	for i, h := range l.steps {
 		var retired *entry
 		if h.freed() != nil && h.was != nil && len(h.plan.retire) > 0 {
@@ -106,11 +103,11 @@ func (l *lookahead) sightings(d *directory) (sightings []sighting, _ error) {
 				continue
 			}
 			if at := h.plan.keyOf(state.address); present[at] != nil {
-				sightings = append(sightings, sighting{at, i, holdsAll(present[at], state.attributes), state == h.want && h.from != nil})
+				sightings = append(sightings, sighting{at, i, holdsAll(present[at], state.attributes)})
 			}
 		}
 	}
-	return sightings, err
+	return sightings
 }
 
 func (l *lookahead) findFreed(d *directory) (map[stepKey]*goldap.Entry, error) {
