@@ -34,7 +34,7 @@ func (e Endpoint) String() string {
 	u, err := url.Parse(e.URL)
 	switch {
 	case err != nil || u.Host == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@"):
-		return scheme + ":"
+		return scheme
 	case strings.HasPrefix(scheme, "http"):
 		return scheme + "://" + u.Host
 	default:

@@ -201,7 +201,7 @@ func (c *csvFile) subject() (*subject, error) {
 		return nil, c.bad(colCode, "a journal code")
 	case len(s.kind) != 2:
 		return nil, c.bad(colType, "an entry type")
-	case s.code == "R" && s.object.File != "" && (s.object.Library == "" || isRespelledObject(c.text(colObject))):
+	case s.code == "R" && (s.object.Library == "" || isRespelledObject(c.text(colObject))):
 		return nil, c.bad(colObject, "a file, library and member of ten characters each")
 	}
 	return s, nil

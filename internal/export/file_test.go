@@ -209,6 +209,7 @@ func TestRefusalsNameCauseAndRemedy(t *testing.T) {
 		{strings.Replace(csv, ",R,PT,1,", ",R,PT,,", 1), "line 2, column COUNT_OR_RRN"},
 		{strings.NewReplacer(",R,PT,", ",C,SC,", ` ",0,"`, ` ",,"`).Replace(csv), "line 2, column COMMIT_CYCLE"},
 		{regexp.MustCompile(`"A  [^"]*"`).ReplaceAllString(csv, "LIBRARY/A(MEMBER)"), "line 2, column OBJECT"},
+		{regexp.MustCompile(`"A  [^"]*"`).ReplaceAllString(csv, ""), "line 2, column OBJECT"},
 		{"name,price\nbolt,3\n", "not a journal export"},
 		{string(exported(t, 3, huge)), "record 2: JOSEQN is -1|TYPE5"},
 		{string(fixedShape), "NULLINDLEN"},
