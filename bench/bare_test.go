@@ -38,8 +38,9 @@ func selectAll(db *sql.DB, query string) (set rowSet) {
 	return set
 }
 
-// drop reads rows and keeps none.
-func (s *site) drop(rows *sql.Rows, want int) {
+// drop reads a query's rows and keeps none.
+func (s *site) drop(ctx context.Context, db *sql.DB, query string, want int) {
+	rows := must(db.QueryContext(ctx, query))
 	defer rows.Close()
 	read := 0
 	for rows.Next() {

@@ -51,7 +51,7 @@ func upsertInMariaDB(s *site, url string, want tally) time.Duration {
 func readBare(s *site, store *sql.DB, want int) time.Duration {
 	table := cdTables(store)[0]
 	columns := slices.DeleteFunc(selectAll(store, "SELECT * FROM "+table+" LIMIT 0").columns, func(name string) bool { return name[0] == 'X' })
-	return timed(func() { s.drop(must(store.Query("SELECT "+strings.Join(columns, ", ")+" FROM "+table)), want) })
+	return timed(func() { s.drop(s.Context(), store, "SELECT "+strings.Join(columns, ", ")+" FROM "+table, want) })
 }
 
 // commitEach returns how many rows a second one prepared upsert takes, with a commit for each.

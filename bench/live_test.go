@@ -84,9 +84,7 @@ func BenchmarkInitialLoad(b *testing.B) {
 	var rounds []round
 	for b.Loop() {
 		ours := s.capture(table)
-		bare := timed(func() {
-			s.drop(must(db.QueryContext(mapepire.WithPageRows(b.Context(), 4096), "SELECT * FROM PARTS.PMP")), table.rows)
-		})
+		bare := timed(func() { s.drop(mapepire.WithPageRows(b.Context(), 4096), db, "SELECT * FROM PARTS.PMP", table.rows) })
 		rounds = append(rounds, round{ours, bare})
 	}
 	s.compare(table.rows, rounds)
