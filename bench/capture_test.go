@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/internal/export"
+	"github.com/jrnsync/jrnsync/internal/rounds"
 	"github.com/jrnsync/jrnsync/internal/testserver"
 	"github.com/jrnsync/jrnsync/internal/workload"
 )
@@ -20,7 +21,7 @@ func BenchmarkCapture(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			s, l := newSite(b), loadNamed(name, scaled(250_000))
 			s.export("export", l)
-			var rounds, withUOW []round
+			var timings, withUOW rounds.List
 			var changes, units rowSet
 			for b.Loop() {
 				url := s.fresh()
@@ -34,13 +35,13 @@ func BenchmarkCapture(b *testing.B) {
 				}
 				twin := s.twinInSQLite(store, table, "IBMSNAP_UOW")
 				bare := changes.insert(twin, table, sqliteValues, "")
-				rounds = append(rounds, round{ours, bare})
-				withUOW = append(withUOW, round{ours, bare + units.insert(twin, "IBMSNAP_UOW", sqliteValues, "")})
+				timings.Add(ours, bare)
+				withUOW.Add(ours, bare+units.insert(twin, "IBMSNAP_UOW", sqliteValues, ""))
 				s.wantRows(twin, l.changes, table)
 				s.reportSize(store, l.changes.rows)
 			}
-			s.compare(l.changes.rows, rounds)
-			s.compareAs("-with-uow", l.changes.rows, withUOW)
+			timings.Report(s.B, l.changes.rows, "")
+			withUOW.Report(s.B, l.changes.rows, "-with-uow")
 		})
 	}
 }
@@ -48,16 +49,16 @@ func BenchmarkCapture(b *testing.B) {
 func BenchmarkPostgresStore(b *testing.B) {
 	s, l := newSite(b), loadNamed("parts", scaled(200_000))
 	s.export("export", l)
-	var rounds []round
+	var timings rounds.List
 	for b.Loop() {
 		server := testserver.Postgres(b)
 		ours := s.once(l.config("export", server.URL, "PMP"))
 		table := cdTables(server.DB)[0]
 		s.wantRows(server.DB, l.changes, table)
 		conn, changes := s.twinInPostgres(server.URL, table)
-		rounds = append(rounds, round{ours, changes.withoutEmptyColumns().copy(b.Context(), conn, "twin", "")})
+		timings.Add(ours, changes.withoutEmptyColumns().copy(b.Context(), conn, "twin", ""))
 	}
-	s.compare(l.changes.rows, rounds)
+	timings.Report(s.B, l.changes.rows, "")
 }
 
 func BenchmarkOtherTables(b *testing.B) {
@@ -77,11 +78,11 @@ func BenchmarkOtherTables(b *testing.B) {
 				s.wantRows(store, want, cdTables(store)...)
 				return took
 			}
-			var rounds []round
+			var timings rounds.List
 			for b.Loop() {
-				rounds = append(rounds, round{capture(tallyOf(rows, len(files)), "PMP"), capture(l.changes, "PMP", "OTHER")})
+				timings.Add(capture(tallyOf(rows, len(files)), "PMP"), capture(l.changes, "PMP", "OTHER"))
 			}
-			s.compare(rows, rounds)
+			timings.Report(s.B, rows, "")
 		})
 	}
 }
@@ -106,11 +107,11 @@ func BenchmarkManyTables(b *testing.B) {
 		s.wantRows(target, l.changes, tables[:10]...)
 		return took
 	}
-	var rounds []round
+	var timings rounds.List
 	for b.Loop() {
-		rounds = append(rounds, round{replicate(files), replicate(files[:10])})
+		timings.Add(replicate(files), replicate(files[:10]))
 	}
-	s.compare(l.changes.rows, rounds)
+	timings.Report(s.B, l.changes.rows, "")
 }
 
 func BenchmarkBigTransaction(b *testing.B) {

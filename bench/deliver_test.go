@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jrnsync/jrnsync/internal/rounds"
 	"github.com/jrnsync/jrnsync/internal/testserver"
 )
 
@@ -54,8 +55,8 @@ func readBare(s *site, store *sql.DB, want int) time.Duration {
 	return timed(func() { s.drop(s.Context(), store, "SELECT "+strings.Join(columns, ", ")+" FROM "+table, want) })
 }
 
-// commitEach returns how many rows a second one prepared upsert takes, with a commit for each.
-func commitEach(s *site, url string) float64 {
+// commitEach returns how long one prepared upsert takes for a row, with a commit for each.
+func commitEach(s *site, url string) time.Duration {
 	db := s.open(url)
 	rows := selectAll(db, fmt.Sprint("SELECT * FROM pmp LIMIT ", scaled(5000)))
 	must(db.Exec("CREATE TABLE singly (LIKE pmp INCLUDING ALL)"))
@@ -65,11 +66,11 @@ func commitEach(s *site, url string) float64 {
 	}
 	upsert := must(db.Prepare("INSERT INTO singly VALUES (" + strings.Join(marks, ", ") + ") ON CONFLICT (pmpart) DO UPDATE SET " + rows.assignments("excluded.@")))
 	defer upsert.Close()
-	return float64(len(rows.values)/len(marks)) / timed(func() {
+	return timed(func() {
 		for row := range slices.Chunk(rows.values, len(marks)) {
 			must(upsert.Exec(row...))
 		}
-	}).Seconds()
+	}) / time.Duration(len(rows.values)/len(marks))
 }
 
 // BenchmarkDeliver times a new connector that drains a full store into an empty table.
@@ -86,22 +87,22 @@ func deliver(s *site, l load, p product) {
 	store := s.fresh()
 	config := l.config("export", store, "PMP")
 	s.once(config)
-	var rounds, besideReading []round
-	var url string
+	var timings, besideReading, besideCommits rounds.List
 	for s.Loop() {
 		name := fmt.Sprint("copy", s.runs)
-		url = p.create(s)
+		url := p.create(s)
 		ours := s.once(config+connectorTo(name, url), "--only", name)
 		s.wantRows(s.open(url), l.changes, "pmp")
-		rounds = append(rounds, round{ours, p.bare(s, url, l.changes)})
-		besideReading = append(besideReading, round{ours, readBare(s, s.open(store), l.changes.rows)})
+		timings.Add(ours, p.bare(s, url, l.changes))
+		besideReading.Add(ours, readBare(s, s.open(store), l.changes.rows))
+		if p.name == "postgres" {
+			besideCommits.Add(ours, commitEach(s, url)*time.Duration(l.changes.rows))
+		}
 	}
-	s.compare(l.changes.rows, rounds)
-	s.compareAs("-to-reading", l.changes.rows, besideReading)
-	if p.name == "postgres" {
-		singly := commitEach(s, url)
-		s.ReportMetric(singly, "baseline-to-commits/s")
-		s.ReportMetric(float64(l.changes.rows)/middle(rounds).ours.Seconds()/singly, "ratio-to-commits")
+	timings.Report(s.B, l.changes.rows, "")
+	besideReading.Report(s.B, l.changes.rows, "-to-reading")
+	if len(besideCommits) > 0 {
+		besideCommits.Report(s.B, l.changes.rows, "-to-commits")
 	}
 }
 
@@ -114,7 +115,7 @@ func BenchmarkDeliverMixed(b *testing.B) {
 			s.export("export1", inserts)
 			changes, after := mixed(j, rows)
 			s.export("export2", changes)
-			var rounds []round
+			var timings rounds.List
 			for b.Loop() {
 				store, target := s.fresh(), p.create(s)
 				deliver := func(exports string, want tally) time.Duration {
@@ -124,9 +125,9 @@ func BenchmarkDeliverMixed(b *testing.B) {
 					return s.once(config, "--only", "copy")
 				}
 				inserting := deliver("export1", inserts.changes)
-				rounds = append(rounds, round{deliver("export?", after), inserting})
+				timings.Add(deliver("export?", after), inserting)
 			}
-			s.compare(rows, rounds)
+			timings.Report(s.B, rows, "")
 		})
 	}
 }

@@ -35,7 +35,7 @@ func idlePoll(product string) benchmark {
 }
 
 func kafka(schemas string) benchmark {
-	return benchmark{"internal/target/kafka", "KafkaBesideFranzGo/schemas:_" + schemas, "2s"}
+	return benchmark{"internal/target/kafka", "KafkaBesideFranzGo/schemas:_" + schemas, "5s"}
 }
 
 var figures = []figure{
@@ -60,7 +60,7 @@ var figures = []figure{
 	{here("DeliverMixed/postgres", 3), "Updates and deletes to PostgreSQL", "As many inserts", "ratio", goal{}},
 	{here("DeliverMixed/sqlite", 3), "Updates and deletes to SQLite", "As many inserts", "ratio", goal{}},
 	{here("DeliverMixed/mariadb", 3), "Updates and deletes to MariaDB", "As many inserts", "ratio", goal{}},
-	{benchmark{"internal/target/ldap", "LDAPBesideLdapmodify", "3s"}, "Deliver to OpenLDAP", "ldapmodify", "ratio", atLeast(1)},
+	{benchmark{"internal/target/ldap", "LDAPBesideLdapmodify", "15x"}, "Deliver to OpenLDAP", "ldapmodify", "ratio", atLeast(1)},
 	{kafka("true"), "Deliver to Kafka (kfake)", "franz-go alone", "ratio", atLeast(0.5)},
 	{kafka("false"), "The same, without schemas", "franz-go alone", "ratio", atLeast(0.5)},
 	{here("ManyTables", 5), "1,000 tables, 10 busy, export to SQLite", "Those 10 alone", "ratio", atLeast(0.9)},
@@ -101,7 +101,7 @@ func (g goal) judge(value float64) string {
 
 const heading = "| Work | A second | Baseline | A second | Result | Goal | Benchmark |\n|---|--:|---|--:|--:|---|---|\n"
 
-// row shows a figure. A ratio named "ratio-X" has its baseline's rate in "baseline-X/s".
+// row shows a figure. A ratio named "ratio-X" has its rates in "changes-X/s" and "baseline-X/s".
 func (f figure) row(m metrics) string {
 	value, ok := m[f.unit]
 	if !ok {
@@ -110,7 +110,7 @@ func (f figure) row(m metrics) string {
 	ours, theirs := m["changes/s"], m["baseline/s"]
 	result := number(value) + " " + strings.ReplaceAll(strings.TrimSuffix(f.unit, "-of-small"), "-", " ")
 	if variant, isRatio := strings.CutPrefix(f.unit, "ratio"); isRatio {
-		result, theirs = number(value), m["baseline"+variant+"/s"]
+		result, ours, theirs = number(value), m["changes"+variant+"/s"], m["baseline"+variant+"/s"]
 	}
 	if f.baseline == "" {
 		ours, theirs = 0, 0

@@ -15,6 +15,7 @@ import (
 	"github.com/jrnsync/jrnsync/internal/ibmisim"
 	"github.com/jrnsync/jrnsync/internal/layout"
 	"github.com/jrnsync/jrnsync/internal/mapepire"
+	"github.com/jrnsync/jrnsync/internal/rounds"
 	"github.com/jrnsync/jrnsync/internal/testserver"
 	"github.com/jrnsync/jrnsync/internal/workload"
 )
@@ -66,14 +67,14 @@ func (s *liveSite) capture(want tally, settings ...string) time.Duration {
 func BenchmarkSlowLink(b *testing.B) {
 	s := newLiveSite(b, "PMP")
 	backlog := s.fill(s.tables[0], scaled(1_500_000))
-	var rounds []round
+	var timings rounds.List
 	for b.Loop() {
 		s.ibmi.SetLatency(0)
 		near := s.capture(backlog, "start_at: first")
 		s.ibmi.SetLatency(200 * time.Millisecond)
-		rounds = append(rounds, round{s.capture(backlog, "start_at: first"), near})
+		timings.Add(s.capture(backlog, "start_at: first"), near)
 	}
-	s.compare(backlog.rows, rounds)
+	timings.Report(s.B, backlog.rows, "")
 }
 
 func BenchmarkInitialLoad(b *testing.B) {
@@ -81,13 +82,13 @@ func BenchmarkInitialLoad(b *testing.B) {
 	table := s.fill(s.tables[0], scaled(250_000))
 	db := must(database.Open(b.Context(), s.ibmi.Endpoint()))
 	defer db.Close()
-	var rounds []round
+	var timings rounds.List
 	for b.Loop() {
 		ours := s.capture(table)
 		bare := timed(func() { s.drop(mapepire.WithPageRows(b.Context(), 4096), db, "SELECT * FROM PARTS.PMP", table.rows) })
-		rounds = append(rounds, round{ours, bare})
+		timings.Add(ours, bare)
 	}
-	s.compare(table.rows, rounds)
+	timings.Report(s.B, table.rows, "")
 }
 
 // count returns 0 until the table exists.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime/pprof"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -159,30 +157,6 @@ func (s *site) peakMB(p *process) float64 {
 		s.Skip("needs Linux's /proc")
 	}
 	return must(strconv.ParseFloat(string(found[1]), 64)) * 1024 / 1e6
-}
-
-// round is one timing of jrnsync, and of its baseline just after.
-type round struct{ ours, baseline time.Duration }
-
-func (r round) ratio() float64 { return r.baseline.Seconds() / r.ours.Seconds() }
-
-// middle returns the round with the median ratio, since a shared machine can slow either side of any one.
-func middle(rounds []round) round {
-	slices.SortFunc(rounds, func(a, b round) int { return cmp.Compare(a.ratio(), b.ratio()) })
-	return rounds[(len(rounds)-1)/2]
-}
-
-// compare reports two rates and their ratio, given the changes of one round.
-func (s *site) compare(changes int, rounds []round) {
-	s.ReportMetric(float64(changes)/middle(rounds).ours.Seconds(), "changes/s")
-	s.compareAs("", changes, rounds)
-}
-
-// compareAs reports a baseline and the ratio to it, under names that end in variant.
-func (s *site) compareAs(variant string, changes int, rounds []round) {
-	r := middle(rounds)
-	s.ReportMetric(float64(changes)/r.baseline.Seconds(), "baseline"+variant+"/s")
-	s.ReportMetric(r.ratio(), "ratio"+variant)
 }
 
 func (s *site) reportSize(sqlite *sql.DB, changes int) {

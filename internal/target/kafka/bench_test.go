@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/jrnsync/jrnsync/connector"
+	"github.com/jrnsync/jrnsync/internal/rounds"
 	"github.com/jrnsync/jrnsync/internal/target/kafka/kafkatest"
 	"github.com/jrnsync/jrnsync/internal/target/sample"
 )
@@ -55,14 +56,12 @@ func compare(b *testing.B, options string) {
 	}
 	produce()
 
-	var ours, theirs time.Duration
+	var timings rounds.List
 	for b.Loop() {
-		theirs += produce()
+		theirs := produce()
 		began := time.Now()
 		sample.Deliver(b, to, changes...)
-		ours += time.Since(began)
+		timings.Add(time.Since(began), theirs)
 	}
-	b.ReportMetric(float64(b.N*len(changes))/ours.Seconds(), "changes/s")
-	b.ReportMetric(float64(b.N*len(ready))/theirs.Seconds(), "baseline/s")
-	b.ReportMetric(theirs.Seconds()/ours.Seconds(), "ratio")
+	timings.Report(b, len(changes), "")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/connector"
+	"github.com/jrnsync/jrnsync/internal/rounds"
 	"github.com/jrnsync/jrnsync/internal/target/sample"
 	"github.com/jrnsync/jrnsync/internal/testserver"
 )
@@ -31,19 +32,16 @@ func BenchmarkLDAPBesideLdapmodify(b *testing.B) {
 	}
 	to := newTarget(b, d.Endpoint(), "", staffRule())
 	f.Open(b, to)
-	var ours, theirs time.Duration
+	var timings rounds.List
 	for b.Loop() {
 		began := time.Now()
 		d.Run("ldapmodify", ldif[0].String()+ldif[1].String()+ldif[2].String())
-		theirs += time.Since(began)
+		theirs := time.Since(began)
 		began = time.Now()
 		for _, batch := range batches {
 			sample.Deliver(b, to, batch...)
 		}
-		ours += time.Since(began)
+		timings.Add(time.Since(began), theirs)
 	}
-	changes := float64(b.N * 3 * entries)
-	b.ReportMetric(changes/ours.Seconds(), "changes/s")
-	b.ReportMetric(changes/theirs.Seconds(), "baseline/s")
-	b.ReportMetric(theirs.Seconds()/ours.Seconds(), "ratio")
+	timings.Report(b, 3*entries, "")
 }

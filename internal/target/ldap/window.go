@@ -11,7 +11,7 @@ import (
 const (
 	windowSteps = 10_000
 	windowBytes = 4 << 20
-	inFlight    = 8
+	inFlight    = 16
 	// A later change may mend a refused step, so this many are carried over to the next window.
 	refusalsCarried = 1000
 	removalsCarried = 50_000
