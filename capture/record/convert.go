@@ -74,7 +74,7 @@ func asDate(readNumber readFunc, c Conversion, split func(int) datefmt.Date) rea
 		}
 		if n > 0 && n < 1e8 {
 			if date := split(int(n)); date.Valid() {
-				return d.parse(cell.Type{Kind: cell.Date}, date.Append(d.scratch), v)
+				return d.parse(cell.Type{Kind: cell.Date}, date.Append(d.room), v)
 			}
 		}
 		return r.fail(fmt.Sprintf("%s is not a date in the format %s", v, c.Date),

@@ -9,7 +9,7 @@ import (
 )
 
 func readDate(d *Decoder, r *reader, src []byte, v *cell.Value) error {
-	text := r.codec.AppendDecoded(d.scratch, src)
+	text := r.codec.AppendDecoded(d.room, src)
 	date, ok := datefmt.ParseDate(r.picture, text)
 	if !ok {
 		return r.invalid(src, "a date in the format "+cmp.Or(r.Format, "ISO")+": it reads "+strconv.Quote(string(text)))
@@ -18,7 +18,7 @@ func readDate(d *Decoder, r *reader, src []byte, v *cell.Value) error {
 }
 
 func readTime(d *Decoder, r *reader, src []byte, v *cell.Value) error {
-	text := r.codec.AppendDecoded(d.scratch, src)
+	text := r.codec.AppendDecoded(d.room, src)
 	clock, ok := datefmt.ParseClock(text)
 	if !ok {
 		return r.invalid(src, "a time: it reads "+strconv.Quote(string(text)))
@@ -27,7 +27,7 @@ func readTime(d *Decoder, r *reader, src []byte, v *cell.Value) error {
 }
 
 func readTimestamp(d *Decoder, r *reader, src []byte, v *cell.Value) error {
-	text := r.codec.AppendDecoded(d.scratch, src)
+	text := r.codec.AppendDecoded(d.room, src)
 	date, clock, fraction, ok := datefmt.SplitTimestamp(text)
 	if !ok {
 		return r.invalid(src, "a timestamp: it reads "+strconv.Quote(string(text)))

@@ -3,7 +3,7 @@ package record
 import (
 	"fmt"
 	"slices"
-	"strings"
+	"unsafe"
 
 	"github.com/jrnsync/jrnsync/capture/journal"
 	"github.com/jrnsync/jrnsync/cell"
@@ -20,12 +20,14 @@ type Decoder struct {
 	omitted []Field
 	blanks  map[string]int
 
-	scratch []byte
-	// texts is a block that the strings of many records share, which spares an allocation for each.
-	texts strings.Builder
+	// room is the unused end of a block that the strings of many records share, which spares an allocation for each.
+	room []byte
 }
 
-const textBlock = 4096
+const (
+	textBlock = 8192
+	leastRoom = 128
+)
 
 // NewDecoder checks the options against the layout and returns their Decoder.
 func NewDecoder(layout Layout, options Options) (*Decoder, error) {
@@ -95,9 +97,10 @@ func (d *Decoder) Decode(dst []cell.Value, image, nulls []byte) ([]cell.Value, e
 		}
 	}
 	values := slices.Grow(dst, len(d.readers))[:len(dst)+len(d.readers)]
-	row := values[len(dst):]
-	for i := range d.readers {
-		r := &d.readers[i]
+	readers := d.readers
+	row := values[len(dst):][:len(readers)]
+	for i := range readers {
+		r := &readers[i]
 		if r.index < len(nulls) || r.Nullable {
 			null, err := r.isNull(nulls)
 			if err != nil {
@@ -134,18 +137,12 @@ func (r *reader) isNull(nulls []byte) (bool, error) {
 	}
 }
 
-// keep returns text as a string, and takes it as the scratch buffer if it has outgrown that.
+// keep returns as a string what was appended to room. Those bytes are never written again, so they need no copy.
 func (d *Decoder) keep(text []byte) string {
-	if cap(text) > cap(d.scratch) {
-		d.scratch = text[:0]
+	if d.room = text[len(text):]; cap(d.room) < leastRoom {
+		d.room = make([]byte, 0, textBlock)
 	}
-	if d.texts.Cap()-d.texts.Len() < len(text) {
-		d.texts.Reset()
-		d.texts.Grow(max(textBlock, len(text)))
-	}
-	start := d.texts.Len()
-	d.texts.Write(text)
-	return d.texts.String()[start:]
+	return unsafe.String(unsafe.SliceData(text), len(text))
 }
 
 // ImageError says why a record image cannot be decoded.

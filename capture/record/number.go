@@ -76,7 +76,7 @@ func signed(n int64, sign byte) int64 {
 
 // readLong reads a valid packed or zoned number that has more than 18 significant digits.
 func (d *Decoder) readLong(r *reader, src []byte, sign byte, v *cell.Value) error {
-	text := d.scratch
+	text := d.room
 	if signed(1, sign) < 0 {
 		text = append(text, '-')
 	}
@@ -139,5 +139,5 @@ func readFloat(_ *Decoder, _ *reader, src []byte, v *cell.Value) error {
 }
 
 func readDecFloat(d *Decoder, r *reader, src []byte, v *cell.Value) error {
-	return d.parse(r.typ, decfloat.Append(d.scratch, src), v)
+	return d.parse(r.typ, decfloat.Append(d.room, src), v)
 }

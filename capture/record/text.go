@@ -8,19 +8,19 @@ import (
 )
 
 func readFixedText(d *Decoder, r *reader, src []byte, v *cell.Value) error {
-	*v = cell.OfText(d.keep(r.codec.AppendTrimmed(d.scratch, src)))
+	*v = cell.OfText(d.keep(r.codec.AppendTrimmed(d.room, src)))
 	return nil
 }
 
 func readVaryingText(d *Decoder, r *reader, src []byte, v *cell.Value) error {
 	src, err := r.counted(src)
-	*v = cell.OfText(d.keep(r.codec.AppendDecoded(d.scratch, src)))
+	*v = cell.OfText(d.keep(r.codec.AppendDecoded(d.room, src)))
 	return err
 }
 
 func readDataLink(d *Decoder, r *reader, src []byte, v *cell.Value) error {
 	src, err := r.counted(src)
-	*v = cell.OfText(d.keep(r.codec.AppendTrimmed(d.scratch, src[min(dataLinkHeading, len(src)):])))
+	*v = cell.OfText(d.keep(r.codec.AppendTrimmed(d.room, src[min(dataLinkHeading, len(src)):])))
 	return err
 }
 

@@ -11,8 +11,8 @@ import (
 
 // No more than two windows are held, whatever the size of a transaction.
 const (
-	windowBytes   = 2 << 20
-	windowRecords = 10_000
+	windowBytes   = 4 << 20
+	windowRecords = 20_000
 )
 
 // producer fills one window while the broker takes the other. It lasts from Open to Close.
