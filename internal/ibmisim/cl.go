@@ -88,7 +88,7 @@ func (s *System) changeMember(command string, parameters map[string]string) erro
 	case t == nil:
 		return Escape("CPF3141: Member " + name + " not found.")
 	case command == "CLRPFM":
-		return t.clear()
+		return t.clear(&systemJob)
 	default:
 		return t.reorganize()
 	}

@@ -211,15 +211,15 @@ func (t *Table) free(tx *Tx) error {
 // Clear is CLRPFM.
 func (t *Table) Clear() error {
 	defer t.hold()()
-	return t.clear()
+	return t.clear(&systemJob)
 }
 
-func (t *Table) clear() error {
+func (t *Table) clear(by *journal.Origin) error {
 	if err := t.free(nil); err != nil {
 		return err
 	}
 	t.refill(nil)
-	t.file.Journal.write(entry{kind: "FCR", object: t.object})
+	t.file.Journal.write(entry{kind: "FCR", object: t.object, origin: by})
 	return nil
 }
 

@@ -150,7 +150,7 @@ func (tx *Tx) Truncate(t *Table) error {
 
 func (tx *Tx) truncate(t *Table) error {
 	if tx.noCommit {
-		return t.clear()
+		return t.clear(&tx.Origin)
 	}
 	if err := tx.mayChange(t); err != nil {
 		return err
