@@ -131,8 +131,11 @@ func BenchmarkBigTransaction(b *testing.B) {
 	s, rows := newSite(b), scaled(1_000_000)
 	var small, large time.Duration
 	for b.Loop() {
-		small += replicate(s, rows, "MB-of-small")
+		// The short run is the less certain, so it is timed on both sides of the long one.
+		twice := func() time.Duration { return replicate(s, rows, "MB-of-small") + replicate(s, rows, "MB-of-small") }
+		before := twice()
 		large += replicate(s, 10*rows, "MB")
+		small += (before + twice()) / 4
 	}
 	b.ReportMetric(float64(10*rows*b.N)/large.Seconds(), "changes/s")
 	b.ReportMetric(float64(rows*b.N)/small.Seconds(), "baseline/s")

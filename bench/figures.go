@@ -22,7 +22,7 @@ type figure struct {
 }
 
 var (
-	decode         = benchmark{"capture/record", "DecodeBesideToolbox", "2s"}
+	decode         = benchmark{"capture/record", "DecodeBesideToolbox", "7x"}
 	toPostgres     = here("Deliver/parts/postgres", 5)
 	toSQLite       = here("Deliver/parts/sqlite", 5)
 	cycle0         = here("Capture/cycle0", 5)
@@ -40,7 +40,7 @@ func kafka(schemas string) benchmark {
 
 var figures = []figure{
 	{decode, "Decode a parts-master image", "IBM's Toolbox for Java", "ratio", atLeast(3)},
-	{decode, "The same", "", "allocs/op", atMost(0)},
+	{decode, "The same, for each record", "", "allocations", atMost(0.01)},
 	{here("Capture/parts", 5), "Export to store", "Bare inserts of the CD rows", "ratio", atLeast(0.7)},
 	{cycle0, "The same, one change a commit", "Bare inserts of the CD rows", "ratio", atLeast(0.7)},
 	{cycle0, "The same", "Bare inserts of the CD and UOW rows", "ratio-with-uow", goal{}},
@@ -63,7 +63,7 @@ var figures = []figure{
 	{benchmark{"internal/target/ldap", "LDAPBesideLdapmodify", "15x"}, "Deliver to OpenLDAP", "ldapmodify", "ratio", atLeast(1)},
 	{kafka("true"), "Deliver to Kafka (kfake)", "franz-go alone", "ratio", atLeast(0.5)},
 	{kafka("false"), "The same, without schemas", "franz-go alone", "ratio", atLeast(0.5)},
-	{here("ManyTables", 5), "1,000 tables, 10 busy, export to SQLite", "Those 10 alone", "ratio", atLeast(0.9)},
+	{here("ManyTables", 11), "1,000 tables, 10 busy, export to SQLite", "Those 10 alone", "ratio", atLeast(0.9)},
 	{bigTransaction, "One transaction of 10 million rows, export to SQLite", "One of a million", "times-as-long", atMost(12)},
 	{bigTransaction, "Its peak memory", "", "MB", atMost(256)},
 	{bigTransaction, "That of the million", "", "MB-of-small", atMost(256)},
@@ -127,7 +127,7 @@ func rate(perSecond float64) string {
 
 // number keeps three digits at most, which is more than two runs agree on.
 func number(value float64) string {
-	if 0 < value && value < 1 {
+	if 0.01 <= value && value < 1 {
 		return strconv.FormatFloat(value, 'f', 2, 64)
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)

@@ -6,10 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+	"time"
 
 	"github.com/jrnsync/jrnsync/capture/record"
 	"github.com/jrnsync/jrnsync/cell"
 	"github.com/jrnsync/jrnsync/internal/image"
+	"github.com/jrnsync/jrnsync/internal/rounds"
 )
 
 const toolboxJar = "/usr/share/java/jt400.jar"
@@ -47,31 +49,28 @@ func sum(row []cell.Value) (total int64) {
 	return total
 }
 
-// decodePartsMaster returns how many records it decodes in a second.
-func decodePartsMaster(b *testing.B) float64 {
+// partsDecoder returns a function that decodes every image once, and one that checks the values last decoded.
+func partsDecoder(b *testing.B) (decodeAll, verify func()) {
 	l, images, want := partsMaster(b)
-	d := decoder(b, l, record.Options{})
-	rows := make([][]cell.Value, len(images))
-	b.ReportAllocs()
-	var err error
-	for i := 0; b.Loop(); i = (i + 1) & (len(images) - 1) {
-		if rows[i], err = d.Decode(rows[i][:0], images[i], nil); err != nil {
-			b.Fatal(err)
+	d, rows := decoder(b, l, record.Options{}), make([][]cell.Value, len(images))
+	decodeAll = func() {
+		for i, image := range images {
+			var err error
+			if rows[i], err = d.Decode(rows[i][:0], image, nil); err != nil {
+				b.Fatal(err)
+			}
 		}
 	}
-	var got int64
-	for _, row := range rows {
-		got += sum(row)
+	return decodeAll, func() {
+		var got int64
+		for _, row := range rows {
+			got += sum(row)
+		}
+		if got != want {
+			b.Fatalf("the checksum is %d, want %d", got, want)
+		}
 	}
-	if b.N >= len(images) && got != want {
-		b.Fatalf("the checksum is %d, want %d", got, want)
-	}
-	rate := float64(b.N) / b.Elapsed().Seconds()
-	b.ReportMetric(rate, "changes/s")
-	return rate
 }
-
-func BenchmarkDecodePartsMaster(b *testing.B) { decodePartsMaster(b) }
 
 func BenchmarkDecodeBesideToolbox(b *testing.B) {
 	_, noJava := exec.LookPath("javac")
@@ -79,17 +78,28 @@ func BenchmarkDecodeBesideToolbox(b *testing.B) {
 		b.Skip("needs a JDK and " + toolboxJar)
 	}
 	_, images, want := partsMaster(b)
-	java := exec.CommandContext(b.Context(), "java", "-cp", toolboxJar, "testdata/Toolbox.java")
-	java.Stdin, java.Stderr = bytes.NewReader(bytes.Join(images, nil)), os.Stderr
-	out, err := java.Output()
-	if err != nil {
-		b.Fatal(err)
+	toolboxRate := func() (rate float64) {
+		java := exec.CommandContext(b.Context(), "java", "-cp", toolboxJar, "testdata/Toolbox.java")
+		java.Stdin, java.Stderr = bytes.NewReader(bytes.Join(images, nil)), os.Stderr
+		out, err := java.Output()
+		var checksum int64
+		if _, unread := fmt.Sscan(string(out), &rate, &checksum); err != nil || unread != nil || checksum != want {
+			b.Fatalf("the Toolbox printed %q and ended with %v, want the checksum %d", out, err, want)
+		}
+		return rate
 	}
-	var baseline float64
-	var checksum int64
-	if _, err := fmt.Sscan(string(out), &baseline, &checksum); err != nil || checksum != want {
-		b.Fatalf("the Toolbox printed %q, want the checksum %d", out, want)
+	const passes = 10_000
+	decodeAll, verify := partsDecoder(b)
+	records := passes * len(images)
+	var timings rounds.List
+	for b.Loop() {
+		theirs, began := time.Duration(float64(records)/toolboxRate()*float64(time.Second)), time.Now()
+		for range passes {
+			decodeAll()
+		}
+		timings.Add(time.Since(began), theirs)
+		verify()
 	}
-	b.ReportMetric(decodePartsMaster(b)/baseline, "ratio")
-	b.ReportMetric(baseline, "baseline/s")
+	timings.Report(b, records, "")
+	b.ReportMetric(testing.AllocsPerRun(100, decodeAll)/float64(len(images)), "allocations")
 }
