@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"testing"
 	"time"
 
@@ -88,6 +89,7 @@ func BenchmarkDecodeBesideToolbox(b *testing.B) {
 		}
 		return rate
 	}
+	defer runtime.KeepAlive(make([]byte, 32<<20)) // as `jrnsync run` does, or so small a heap would be collected all the time
 	const passes = 10_000
 	decodeAll, verify := partsDecoder(b)
 	records := passes * len(images)
