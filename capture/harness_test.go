@@ -214,7 +214,7 @@ func copyOf(images ...[]byte) func(capture.Copy) (capture.Rows, error) {
 	return func(capture.Copy) (capture.Rows, error) {
 		rows := &fixedRows{}
 		for _, image := range images {
-			rows.entries = append(rows.entries, journal.Entry{Data: image})
+			rows.entries = append(rows.entries, journal.Entry{Data: slices.Clone(image)})
 		}
 		return rows, nil
 	}

@@ -44,7 +44,7 @@ type Copy struct {
 // Rows is the records of a Copy.
 type Rows interface {
 	// Read returns the next records, with Data, Nulls, and where they are known
-	// RRN and Object.Member. It returns io.EOF after the last.
+	// RRN and Object.Member. They then belong to the caller. It returns io.EOF after the last.
 	Read() ([]journal.Entry, error)
 	Close() error
 }
