@@ -39,9 +39,10 @@ func (q *queue) add(ctx context.Context, w chunkWriter, c *change) error {
 	if q.tailBytes += c.size(); q.tailBytes < chunkBytes {
 		return nil
 	}
-	room := q.tail[:0] // more are likely to follow
-	defer func() { q.tail = room }()
-	return q.flush(ctx, w)
+	room := q.tail[:0]
+	err := q.flush(ctx, w)
+	q.tail = room // more are likely to follow
+	return err
 }
 
 func (q *queue) flush(ctx context.Context, w chunkWriter) error {

@@ -7,8 +7,6 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/charmap"
@@ -143,9 +141,7 @@ var firstName = regexp.MustCompile(`^"?([^\s",;|]+)"?[,;|\t\r\n\x{85}]`)
 func (r *Reader) hasEBCDICHeader() bool {
 	start, _ := io.ReadAll(charmap.CodePage037.NewDecoder().Reader(io.LimitReader(fromStart(r.file), 256)))
 	found := firstName.FindSubmatch(start)
-	return found != nil && slices.ContainsFunc(r.layout.Fields, func(f record.Field) bool {
-		return strings.EqualFold(f.Name, string(found[1])) || strings.EqualFold(f.SystemName, string(found[1]))
-	})
+	return found != nil && r.layout.Find(string(found[1])) >= 0
 }
 
 // looksLikeText reports whether a file starts with lines of text. In a record

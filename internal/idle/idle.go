@@ -4,23 +4,20 @@ package idle
 import (
 	"context"
 	"time"
+
+	"github.com/jrnsync/jrnsync/internal/fault"
 )
 
 // After is [time.After], except that a wait of a second or more is cut back to end on a whole second
 // of the clock. All such waits then share one waking of the process, which costs more than a poll does.
-func After(d time.Duration) <-chan time.Time {
-	if d >= time.Second {
-		d -= time.Duration(time.Now().Add(d).Nanosecond())
-	}
-	return time.After(d)
-}
+func After(d time.Duration) <-chan time.Time { return time.After(aligned(d)) }
 
-// Sleep waits as After does. It reports false if ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-After(d):
-		return true
-	case <-ctx.Done():
-		return false
+// Sleep waits as After does. It reports false if ctx has ended.
+func Sleep(ctx context.Context, d time.Duration) bool { return fault.Pause(ctx, aligned(d)) }
+
+func aligned(d time.Duration) time.Duration {
+	if d < time.Second {
+		return d
 	}
+	return d - time.Duration(time.Now().Add(d).Nanosecond())
 }
