@@ -225,12 +225,14 @@ func hangOn(s *ibmisim.System, query string, reached func()) {
 func TestCancellation(t *testing.T) {
 	s := start(t)
 	db := open(t, s.Endpoint())
-	ctx, cancel := context.WithCancel(t.Context())
-	hangOn(s, "VALUES 2", cancel)
-	if _, err := db.ExecContext(ctx, "VALUES 2"); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
+	for range 50 { // it comes now during the write, now after it
+		ctx, cancel := context.WithCancel(t.Context())
+		hangOn(s, "VALUES 2", cancel)
+		if _, err := db.ExecContext(ctx, "VALUES 2"); !errors.Is(err, context.Canceled) {
+			t.Fatalf("got %v", err)
+		}
+		ok(t, db.Ping())
 	}
-	ok(t, db.Ping())
 }
 
 func TestAQueryThatNeverAnswersTimesOutWhileOthersRun(t *testing.T) {

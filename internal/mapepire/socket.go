@@ -2,6 +2,7 @@ package mapepire
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -98,6 +99,11 @@ func (s *socket) lose(cause error) {
 	s.end(fmt.Errorf("the connection to Mapepire at %s was lost: %s", s.address, cause.Error()))
 }
 
+// whyLost puts the caller's cancellation first: one that comes during a write closes the socket.
+func (s *socket) whyLost(ctx context.Context) error {
+	return cmp.Or(ctx.Err(), context.Cause(s.life))
+}
+
 func (s *socket) close() {
 	s.end(errors.New("the connection to Mapepire is closed"))
 	s.reading.Wait()
@@ -128,7 +134,7 @@ func (s *socket) send(ctx context.Context, r request) (<-chan *reply, error) {
 	defer cancel()
 	if err := s.ws.Write(limited, websocket.MessageText, message); err != nil {
 		s.lose(err)
-		return nil, errors.Join(ctx.Err(), context.Cause(s.life))
+		return nil, s.whyLost(ctx)
 	}
 	return answer, nil
 }
@@ -155,7 +161,7 @@ func (s *socket) await(ctx context.Context, answer <-chan *reply) (*reply, error
 		if len(answer) > 0 {
 			return s.outcome(<-answer)
 		}
-		return nil, context.Cause(s.life)
+		return nil, s.whyLost(ctx)
 	}
 }
 
