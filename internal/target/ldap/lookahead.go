@@ -29,9 +29,10 @@ type rowKey struct{ table, key string }
 
 // sighting is a state that a step gives or expects at an address.
 type sighting struct {
-	at    stepKey
-	index int
-	fits  bool // the entry there is in that state
+	at      stepKey
+	index   int
+	fits    bool // the entry there is in that state
+	movesIn bool // by a rename, which brings the row's entry along
 }
 
 func (l *lookahead) add(s *step, c *target.Change) {
@@ -84,7 +85,7 @@ func (l *lookahead) reached(present map[stepKey]*goldap.Entry) map[stepKey]int {
 		case settled[s.at]:
 		case s.fits && (!owned || owner == row):
 			reached[s.at], owners[s.at], hasEntry[row] = s.index, row, true
-		case owned && owner != row && hasEntry[row]: // that entry has yet to pass through
+		case owned && owner != row && s.movesIn && hasEntry[row]: // that entry has yet to pass through
 			settled[s.at] = true
 		}
 	}
@@ -103,7 +104,7 @@ func (l *lookahead) sightings(present map[stepKey]*goldap.Entry) (sightings []si
 				continue
 			}
 			if at := h.plan.keyOf(state.address); present[at] != nil {
-				sightings = append(sightings, sighting{at, i, holdsAll(present[at], state.attributes)})
+				sightings = append(sightings, sighting{at, i, holdsAll(present[at], state.attributes), state == h.want && h.from != nil})
 			}
 		}
 	}
