@@ -136,8 +136,26 @@ func (w *writer) Check(_ context.Context, tables []*target.Table) []check.Findin
 	return []check.Finding{{Verdict: check.OK, Subject: subject, Text: "is ready for JSON lines"}}
 }
 
+// OwnKey implements [target.KeyKeeper].
+func (w *writer) OwnKey(_ context.Context, start connector.Start) (statekey.Key, error) {
+	key := start.Key
+	err := w.look(func(f *file) (err error) {
+		key, err = f.peek(start)
+		return err
+	})
+	return key, w.explain(err)
+}
+
 // probe looks for what would stop Open, and writes nothing.
 func (w *writer) probe() error {
+	return w.look(func(f *file) error {
+		_, err := f.wholeLines()
+		return err
+	})
+}
+
+// look calls read if there is a file to read back. It asks for the right to write, as Open does.
+func (w *writer) look(read func(*file) error) error {
 	if w.path == "" || isDevice(w.path) {
 		return nil
 	}
@@ -148,8 +166,7 @@ func (w *writer) probe() error {
 		return err
 	}
 	defer f.Close()
-	_, err = (&file{File: f}).wholeLines()
-	return err
+	return read(&file{File: f})
 }
 
 func (w *writer) explain(err error) error {

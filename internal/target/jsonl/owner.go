@@ -12,6 +12,8 @@ import (
 
 const ownerSuffix = ".owner"
 
+var errTorn = errors.New("a crash or a full disk tore its first writing")
+
 // owner is kept beside the file, and says whose keys its lines hold.
 type owner struct {
 	Source    string `json:"source"`
@@ -21,19 +23,35 @@ type owner struct {
 }
 
 // loadOwner makes first the owner if there is none. Of two connectors that start together, only one can become it.
-func loadOwner(disk Disk, path string, first owner) (owner, error) {
-	err := first.write(disk, path+ownerSuffix, os.O_EXCL)
+func (f *file) loadOwner(first owner) (owner, error) {
+	err := first.write(f.disk, f.Name()+ownerSuffix, os.O_EXCL)
 	if !errors.Is(err, fs.ErrExist) {
 		return first, err
 	}
+	saved, err := readOwner(f.Name())
+	if errors.Is(err, errTorn) {
+		return first, first.save(f.disk, f.Name())
+	}
+	return saved, err
+}
+
+// peekOwner returns what loadOwner would, and writes nothing.
+func (f *file) peekOwner(first owner) (owner, error) {
+	saved, err := readOwner(f.Name())
+	if errors.Is(err, errTorn) || errors.Is(err, fs.ErrNotExist) {
+		return first, nil
+	}
+	return saved, err
+}
+
+func readOwner(path string) (saved owner, _ error) {
 	data, err := os.ReadFile(path + ownerSuffix)
 	if err != nil {
-		return first, err
+		return saved, err
 	}
-	var saved owner
 	err = json.Unmarshal(data, &saved)
-	if err != nil && (!bytes.HasSuffix(data, []byte("\n")) || bytes.IndexByte(data, 0) >= 0) { // a crash or a full disk tore its first writing
-		return first, first.save(disk, path)
+	if err != nil && (!bytes.HasSuffix(data, []byte("\n")) || bytes.IndexByte(data, 0) >= 0) {
+		return saved, errTorn
 	} else if err != nil {
 		return saved, fault.NeedsPerson("%s is damaged: %w", path+ownerSuffix, err).
 			Fix("Delete it. Delivery then goes on after the last line of %s.", path)

@@ -34,64 +34,56 @@ func (r *run) holds(key statekey.Key) bool {
 
 // resume returns the key to go on from, and the lines beyond it that the file already holds.
 func (f *file) resume(start connector.Start) (statekey.Key, run, error) {
-	end, err := f.wholeLines()
+	saved, end, err := f.survey(start, f.loadOwner)
+	if err == nil {
+		err = f.claim(saved, end)
+	}
 	if err != nil {
 		return start.Key, run{}, err
 	}
-	firstKey := start.Key
-	if start.Reason == connector.First { // any lines of this connector have outlived its saved key, and win over start_at
-		start.Key = statekey.Key{}
-	}
-	if end, err = f.claim(start, end); err != nil || end <= f.owner.From {
-		return firstKey, run{}, err
-	}
-	var last run
-	for end > f.owner.From {
-		if end, err = f.lineStart(end - 1); err != nil {
-			return start.Key, run{}, err
-		}
-		key, err := f.keyAt(end)
-		switch {
-		case err != nil || key.Compare(start.Key) <= 0:
-			return start.Key, last, err
-		case last.lines > 0 && key != last.key:
-			return key, last, nil
-		}
-		last = run{key, last.lines + 1}
-	}
-	return start.Key, last, nil
+	return f.lastLines(start, end)
 }
 
-// claim records this connector as the owner, leaves the file whole and synced, and returns its size.
-func (f *file) claim(start connector.Start, end int64) (int64, error) {
+// peek returns the key that resume would, and writes nothing.
+func (f *file) peek(start connector.Start) (statekey.Key, error) {
+	_, end, err := f.survey(start, f.peekOwner)
+	if err != nil {
+		return start.Key, err
+	}
+	key, _, err := f.lastLines(start, end)
+	return key, err
+}
+
+// delivered leaves out start_at: any lines of this connector have outlived its saved key, and win.
+func delivered(start connector.Start) statekey.Key {
+	if start.Reason == connector.First {
+		return statekey.Key{}
+	}
+	return start.Key
+}
+
+// survey works out f.owner, and returns the owner on record and where the lines end that are to stay.
+func (f *file) survey(start connector.Start, load func(first owner) (owner, error)) (saved owner, end int64, err error) {
+	if end, err = f.wholeLines(); err != nil {
+		return saved, 0, err
+	}
 	mine := owner{Source: start.Source, Connector: start.Connector}
 	if start.Reason != connector.Resumed {
 		mine.From = end
 	}
-	saved, err := loadOwner(f.disk, f.Name(), mine)
-	if err != nil {
-		return 0, err
+	if saved, err = load(mine); err != nil {
+		return saved, 0, err
 	}
 	if saved.Connector != mine.Connector {
-		return 0, fault.Config("%s is written by the connector %s", f.Name(), saved.Connector).
+		return saved, 0, fault.Config("%s is written by the connector %s", f.Name(), saved.Connector).
 			Fix("Give each connector a file of its own. If that connector is gone, delete %s.", f.Name()+ownerSuffix)
 	}
 	if saved.Source != mine.Source && start.Reason != connector.Moved && end > 0 {
-		return 0, fault.NeedsPerson("%s holds the changes of %s, not of %s, so adding to it could repeat or skip some", f.Name(), saved.Source, mine.Source).
+		return saved, 0, fault.NeedsPerson("%s holds the changes of %s, not of %s, so adding to it could repeat or skip some", f.Name(), saved.Source, mine.Source).
 			Fix("Put the old store or change table back; or move the file away; or say where to go on: `jrnsync key set %s first|eod|KEY|TIME --force`.", mine.Connector)
 	}
-	if end, err = f.beforeHoles(saved.From, end, start.Key); err != nil {
-		return 0, err
-	}
-	if info, err := f.Stat(); err != nil {
-		return 0, err
-	} else if info.Size() > end {
-		if err := f.cut(end); err != nil {
-			return 0, err
-		}
-	}
-	if err := f.disk.Sync(f.File); err != nil {
-		return 0, err
+	if end, err = f.beforeHoles(saved.From, end, delivered(start)); err != nil {
+		return saved, 0, err
 	}
 	switch {
 	case start.Reason == connector.Moved || saved.Source != mine.Source:
@@ -99,10 +91,45 @@ func (f *file) claim(start connector.Start, end int64) (int64, error) {
 	case saved.From <= end: // else the file was rotated
 		mine.From = saved.From
 	}
-	if f.owner = mine; mine == saved {
-		return end, nil
+	f.owner = mine
+	return saved, end, nil
+}
+
+// claim leaves the file whole and synced, and records its owner.
+func (f *file) claim(saved owner, end int64) error {
+	if info, err := f.Stat(); err != nil {
+		return err
+	} else if info.Size() > end {
+		if err := f.cut(end); err != nil {
+			return err
+		}
 	}
-	return end, mine.save(f.disk, f.Name())
+	if err := f.disk.Sync(f.File); err != nil || f.owner == saved {
+		return err
+	}
+	return f.owner.save(f.disk, f.Name())
+}
+
+// lastLines returns the last run before end, and the key before that.
+func (f *file) lastLines(start connector.Start, end int64) (_ statekey.Key, last run, err error) {
+	if end <= f.owner.From {
+		return start.Key, last, nil
+	}
+	known := delivered(start)
+	for end > f.owner.From {
+		if end, err = f.lineStart(end - 1); err != nil {
+			return known, run{}, err
+		}
+		key, err := f.keyAt(end)
+		switch {
+		case err != nil || key.Compare(known) <= 0:
+			return known, last, err
+		case last.lines > 0 && key != last.key:
+			return key, last, nil
+		}
+		last = run{key, last.lines + 1}
+	}
+	return known, last, nil
 }
 
 // lineStart returns the offset after the last newline before end.
