@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"regexp"
 	"strings"
@@ -194,7 +193,7 @@ func TestAWebhookSurvivesKills(t *testing.T) {
 		}
 	})
 	start := func() {
-		listener, err := net.Listen("tcp", address)
+		listener, err := testserver.Listen("tcp", address)
 		if err != nil {
 			t.Fatal(err)
 		}

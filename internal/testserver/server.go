@@ -7,7 +7,6 @@ import (
 	"database/sql"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -81,19 +80,6 @@ func Program(t testing.TB, name string, patterns ...string) string {
 	return path
 }
 
-// FreeAddress returns a loopback address on which nothing listens.
-func FreeAddress(t testing.TB) string { return "127.0.0.1:" + strconv.Itoa(freePort(t)) }
-
-func freePort(t testing.TB) int {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
-}
-
 // process is a server that the tests of one binary share.
 type process struct {
 	scheme, adminDatabase string
@@ -102,6 +88,7 @@ type process struct {
 	mu        sync.Mutex
 	dir       string
 	port      int
+	claim     io.Closer // on the port, for as long as the binary runs
 	command   []string
 	running   *os.Process
 	exited    chan struct{}
@@ -129,7 +116,7 @@ func (p *process) prepare(t testing.TB, install func() ([]string, error)) (datab
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.command == nil {
-		p.port = freePort(t)
+		p.port, p.claim = reservePort(t)
 		if err := p.makeFolder(); err != nil {
 			return 0, err
 		}

@@ -34,7 +34,8 @@ func New(t testing.TB, more ...kfake.Opt) *Broker {
 	number, _ := strconv.Atoi(port)
 	b.URL = "kafka://" + b.Address
 	b.options = append([]kfake.Opt{
-		kfake.Ports(number), kfake.DataDir(t.TempDir()), kfake.AllowAutoTopicCreation(), kfake.DefaultNumPartitions(Partitions),
+		kfake.Ports(number), kfake.ListenFn(testserver.Listen),
+		kfake.DataDir(t.TempDir()), kfake.AllowAutoTopicCreation(), kfake.DefaultNumPartitions(Partitions),
 	}, more...)
 	b.Start()
 	t.Cleanup(b.Stop)
@@ -93,7 +94,7 @@ func (b *Broker) Read(topic string) (messages []Message) {
 // Kcat runs kcat against the broker, and returns its output.
 func (b *Broker) Kcat(input []byte, args ...string) []byte {
 	b.t.Helper()
-	cmd := exec.CommandContext(b.t.Context(), testserver.Program(b.t, "kcat"), append([]string{"-b", b.Address}, args...)...)
+	cmd := exec.CommandContext(b.t.Context(), testserver.Program(b.t, "kcat"), append([]string{"-b", b.Address, "-m", "60"}, args...)...)
 	var complaints bytes.Buffer
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &complaints
 	output, err := cmd.Output()
