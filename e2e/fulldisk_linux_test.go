@@ -41,6 +41,9 @@ func fileSizeLimit(s *site) func(*process) func() {
 	}
 }
 
+// savedKeys counts the connectors that have delivered, and have nothing left to write about it.
+const savedKeys = "SELECT count(*) FROM IBMSNAP_PRUNE_SET WHERE STATE_KEY <> ''"
+
 func TestAFullDiskIsNamedAndOutlasted(t *testing.T) {
 	const rows = 3000
 	var ids []string
@@ -54,12 +57,13 @@ func TestAFullDiskIsNamedAndOutlasted(t *testing.T) {
 			fill := prepare(s)
 			p := s.start("run")
 			s.awaitLines(p, 1)
+			p.until("both keys were saved", s.finds("disk/store.db", savedKeys, "2"))
 			free := fill(p)
 			s.dropExport(2, ids...)
 			p.says("disk/store.db", "some space", "Nothing is lost")
 			free()
 			s.awaitLines(p, rows)
-			p.until("the table was full", func() bool { return len(s.query("target.db", "SELECT id FROM counts")) == rows })
+			p.until("the table was full", s.finds("target.db", "SELECT count(*) FROM counts", strconv.Itoa(rows)))
 			p.signal(syscall.SIGTERM).wait(0)
 			s.wantCounts("changes.jsonl", rows)
 			if got := s.query("disk/store.db", "PRAGMA integrity_check"); got[0] != "ok" {
@@ -73,6 +77,7 @@ func TestAFullDiskIsNamedAndOutlasted(t *testing.T) {
 			s.start("run", "--only", "capture") // apart, since a limit holds for a whole process
 			p := s.start("run", "--only", "feed")
 			p.until("the first line", func() bool { return len(s.lines("disk/changes.jsonl")) == 1 })
+			p.until("its key was saved", s.finds("store.db", savedKeys, "1")) // or the store would be what fails
 			free := fill(p)
 			s.dropExport(2, ids...)
 			p.says("disk/changes.jsonl", "free some space", "Nothing is lost")

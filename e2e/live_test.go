@@ -140,7 +140,7 @@ func TestLiveRefreshForOneConnectorBesideTheService(t *testing.T) {
 	s.insert(table, 1, 3)
 	p := s.start("run")
 	s.delivered(p, "T", 3)
-	p.until("the load", func() bool { return len(s.query("target.db", "SELECT name FROM sqlite_master WHERE name = 't'")) > 0 })
+	p.until("the load", s.finds("target.db", "SELECT count(*) FROM t", "3"))
 	s.damageTarget("INSERT INTO t (id) VALUES (99)")
 
 	s.ibmi.Intercept(func(statement string) error {
@@ -153,7 +153,7 @@ func TestLiveRefreshForOneConnectorBesideTheService(t *testing.T) {
 	s.insert(table, 4, 4)
 	s.ibmi.Intercept(nil)
 	s.delivered(p, "T", 4)
-	p.until("the reload", func() bool { return slices.Equal(s.query("target.db", "SELECT max(id) FROM t"), []string{"4"}) })
+	p.until("the reload", s.finds("target.db", "SELECT max(id) FROM t", "4"))
 	s.wantMirrored(table)
 	if lines := s.lines("changes.jsonl"); len(lines) != 5 {
 		t.Errorf("the other connector should have a clear, three rows and an insert: %q", lines)

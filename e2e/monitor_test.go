@@ -120,9 +120,10 @@ func TestAReaderThatHangsIsStuckWhereAnIdleOneIsNot(t *testing.T) {
 	s.ibmi.Intercept(func(string) error { return ibmisim.ErrHang })
 	p.serves("healthz", 503, "capture has got nowhere")
 	s.hears(p, notice.Stuck, "")
-	if found := s.status(); found.Capture.State != status.Stuck || found.Connectors[0].State != status.Idle || found.Connectors[0].Lag() == 0 {
-		t.Errorf("got %+v and %+v", found.Capture, found.Connectors)
-	}
+	p.until("capture alone was stuck", func() bool { // a stall of the machine makes a connector look so until its next heartbeat
+		found := s.status()
+		return found.Capture.State == status.Stuck && found.Connectors[0].State == status.Idle && found.Connectors[0].Lag() > 0
+	})
 
 	s.ibmi.Intercept(func(string) error { return errors.New("the job has ended") })
 	s.ibmi.DropConnections()
@@ -182,7 +183,7 @@ func TestAStandbyTellsOfItsTakeoverAndTakesTheAddress(t *testing.T) {
 func TestStatusCoversChangeTablesAndSchedules(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, listenAnywhere+`connectors:
-  yearly: {from: {url: "sqlite:hr.db", table: staff_changes}, target: "jsonl:yearly.jsonl", schedule: "@yearly"}
+  yearly: {from: {url: "sqlite:hr.db", table: staff_changes}, target: "jsonl:yearly.jsonl", schedule: "@every 8760h"}
   away: {from: {url: "postgres://`+testserver.FreeAddress(t)+`/hr", table: staff_changes}, target: "jsonl:away.jsonl"}
 `)
 	s.query("hr.db", `CREATE TABLE staff_changes (IBMSNAP_COMMITSEQ INTEGER PRIMARY KEY, IBMSNAP_OPERATION TEXT, id INTEGER);
@@ -204,7 +205,7 @@ func TestMetricsPassPromtoolAndAreThoseThatRulesAndDocsName(t *testing.T) {
 	t.Parallel()
 	s := newLiveSite(t)
 	table := s.createTable("ITEMS", keyedColumns, ibmisim.TableOptions{})
-	s.write("jrnsync.yaml", s.source()+"tables: {APP/ITEMS: }\n"+feedConnector+"    max_lag: 1h\n    schedule: '@yearly'\n"+listenAnywhere+recorder)
+	s.write("jrnsync.yaml", s.source()+"tables: {APP/ITEMS: }\n"+feedConnector+"    max_lag: 1h\n    schedule: '@every 8760h'\n"+listenAnywhere+recorder)
 	p := s.start("run")
 	s.hears(p, notice.RefreshDone, "")
 	_, err := s.ibmi.Begin().Insert(table, itemRow(1)...)

@@ -32,7 +32,8 @@ type tab struct {
 
 func browse(t *testing.T, url string) tab {
 	options := []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(testserver.Program(t, "chromium")), chromedp.UserDataDir(t.TempDir()), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.ExecPath(testserver.Program(t, "chromium")), chromedp.UserDataDir(scratchFolder(t)), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.WSURLReadTimeout(2 * patience),
 	}
 	for name := range strings.FieldsSeq("headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync") {
 		options = append(options, chromedp.Flag(name, true))

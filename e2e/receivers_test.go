@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -94,7 +95,7 @@ func TestReceiversAreSafeOnceEveryStoreHasPassedThem(t *testing.T) {
 	s := newLiveSite(t)
 	s.configure("protect_receivers: LOCKS")
 	s.createTable("T", keyedColumns, ibmisim.TableOptions{})
-	_, err := s.ibmi.CreateLockTable("LOCKS")
+	locks, err := s.ibmi.CreateLockTable("LOCKS")
 	s.check(err)
 	busy := s.createTable("BUSY", keyedColumns, ibmisim.TableOptions{})
 	s.write("jrnsync.yaml", strings.Replace(s.read("jrnsync.yaml"), "APP/*", "APP/T", 1))
@@ -118,7 +119,9 @@ func TestReceiversAreSafeOnceEveryStoreHasPassedThem(t *testing.T) {
 	wantSafe(false, false, false)
 
 	p := s.start("run")
-	p.until("passing the receivers of other tables", func() bool { return !s.receivers().Receivers[1].Needed })
+	p.until("passing the receivers of other tables", func() bool {
+		return strings.Contains(fmt.Sprint(locks.Rows()), s.ibmi.Journal().Receivers()[2].Name) && !s.receivers().Receivers[1].Needed
+	})
 	s.run(1, "receivers", "--resume", "--force").says("jrnsync stop")
 	p.signal(syscall.SIGTERM).wait(0)
 	wantSafe(true, false, false)

@@ -119,7 +119,8 @@ func TestNoFaultOfATargetOrChangeTableShowsItsPassword(t *testing.T) {
 	for i, f := range faults {
 		s.hears(p, f.kind, fmt.Sprint("c", i))
 	}
-	if told := s.read("told.jsonl"); !strings.Contains(told, "no such password: *****") || !strings.Contains(s.read("environment"), "JRNSYNC_TEXT=") {
+	p.until("the other exit ran", func() bool { return strings.Contains(s.read("environment"), "JRNSYNC_TEXT=") })
+	if told := s.read("told.jsonl"); !strings.Contains(told, "no such password: *****") {
 		t.Errorf("nothing was hidden, so nothing was tested:\n%s", told)
 	}
 	p.serves("healthz", 503, "has failed")

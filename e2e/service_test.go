@@ -187,7 +187,7 @@ func TestASecondSignalEndsAtOnceAndLosesNothing(t *testing.T) {
 func TestAScheduledRunIsNeverStartedTwice(t *testing.T) {
 	hook := newSlowHook(t)
 	s := countsSite(t, feedConnector+"    schedule: '@every 1s'\n  hook:\n    schedule: '@every 1s'\n    target: "+hook.url+"\n"+
-		"  yearly:\n    schedule: '@yearly'\n    target: jsonl:yearly.jsonl\n")
+		"  yearly:\n    schedule: '@every 8760h'\n    target: jsonl:yearly.jsonl\n")
 	p := s.start("run")
 	hook.await(p, 1)
 	for n := 2; n <= 3; n++ { // feed's runs show that hook's times have come too

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -28,11 +29,22 @@ type site struct {
 
 // newSite returns a folder that holds config, if there is one, as jrnsync.yaml.
 func newSite(t testing.TB, config string) *site {
-	s := &site{t: t, dir: t.TempDir()}
+	s := &site{t: t, dir: scratchFolder(t)}
 	if config != "" {
 		s.write("jrnsync.yaml", config)
 	}
 	return s
+}
+
+// scratchFolder is t.TempDir for programs whose children outlive them by a moment, and may add a file while it is being removed.
+func scratchFolder(t testing.TB) string {
+	dir := t.TempDir()
+	t.Cleanup(func() {
+		for limit := time.Now().Add(patience); os.RemoveAll(dir) != nil && time.Now().Before(limit); {
+			time.Sleep(10 * time.Millisecond)
+		}
+	})
+	return dir
 }
 
 func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
@@ -65,16 +77,28 @@ func (s *site) lines(name string) []string {
 // query reads a SQLite file. It returns each row's values joined by |.
 func (s *site) query(name, query string) []string {
 	s.t.Helper()
-	db, err := sql.Open("sqlite", s.path(name)+"?_pragma=busy_timeout(60000)")
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	defer db.Close()
-	lines, err := queryLines(db, query)
+	lines, err := s.tryQuery(name, query)
 	if err != nil {
 		s.t.Fatalf("%s: %s: %v", name, query, err)
 	}
 	return lines
+}
+
+// finds is the condition that a query gives these rows. Its table need not exist yet.
+func (s *site) finds(name, query string, want ...string) func() bool {
+	return func() bool {
+		lines, err := s.tryQuery(name, query)
+		return err == nil && slices.Equal(lines, want)
+	}
+}
+
+func (s *site) tryQuery(name, query string) ([]string, error) {
+	db, err := sql.Open("sqlite", s.path(name)+"?_pragma=busy_timeout(60000)")
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	return queryLines(db, query)
 }
 
 func queryLines(db *sql.DB, query string) ([]string, error) {

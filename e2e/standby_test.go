@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -165,18 +166,31 @@ var moments = map[string]moment{
 	"before its key is written": func(c *cluster, p *process, strike func()) { c.catch(p, c.store, "ibmsnap_prune_set", strike) },
 }
 
+// awakeClock tells the time that has passed, less any in which the machine stalled: a ticker drops the ticks that nobody takes.
+func awakeClock(t testing.TB) func() time.Duration {
+	const tick = 100 * time.Millisecond
+	var ticks atomic.Int64
+	go func() {
+		for ticker := time.Tick(tick); t.Context().Err() == nil; ticks.Add(1) {
+			<-ticker
+		}
+	}()
+	return func() time.Duration { return time.Duration(ticks.Load()) * tick }
+}
+
 // replace starts a standby, strikes the active process, and returns the standby once changes flow through it.
 func (c *cluster) replace(active *process, when string, blow syscall.Signal) *process {
 	c.t.Helper()
-	began := time.Now()
+	clock := awakeClock(c.t)
 	standby := c.startAs("standby").standsBy(stages)
 	c.flows(active)
 	// What a start and a change take here is the machine's doing, and next to nothing on a quiet one.
-	limit := takeoverLimit + time.Since(began)
+	limit := takeoverLimit + clock()
+	var struck time.Duration
 
-	moments[when](c, active, func() { active.signal(blow); began = time.Now() })
+	moments[when](c, active, func() { active.signal(blow); struck = clock() })
 	c.flows(standby)
-	took := time.Since(began)
+	took := clock() - struck
 	if c.t.Logf("%s %s: changes flowed again after %.1fs", blow, when, took.Seconds()); took > limit {
 		c.t.Errorf("that is more than %s", limit)
 	}

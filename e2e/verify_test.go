@@ -66,7 +66,7 @@ func TestVerifyTellsDamageFromChangesInFlight(t *testing.T) {
 	s.run(1, "verify").says("not every table was compared")
 	s.insert(table, 20, 20)
 	running := s.start("run")
-	s.delivered(running, "T", 20)
+	running.until("the target had the row", s.finds("target.db", "SELECT id FROM t", "20"))
 	s.run(1, "verify", "--repair").says("jrnsync stop")
 	running.signal(syscall.SIGTERM).wait(0)
 }
