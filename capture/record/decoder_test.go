@@ -201,7 +201,7 @@ func TestValuesOutliveLaterRecords(t *testing.T) {
 func TestNumbersAllocateNothing(t *testing.T) {
 	d := decoder(t, table(t, "A DECIMAL(31,2), B NUMERIC(2), C SMALLINT, D REAL"), record.Options{})
 	image, nulls, row := stored("0000000000000000000000000012345D"+"F1F2"+"0001"+"3FC00000"), stored("'0000"), make([]cell.Value, 4)
-	allocations := testing.AllocsPerRun(1, func() {
+	allocations := testing.AllocsPerRun(100, func() { // the average rounds the runtime's own away
 		for range 1000 {
 			row, _ = d.Decode(row[:0], image, nulls)
 		}

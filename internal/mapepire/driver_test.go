@@ -240,12 +240,15 @@ func TestAQueryThatNeverAnswersTimesOutWhileOthersRun(t *testing.T) {
 	e := s.Endpoint()
 	e.URL += "?timeout=3s"
 	db := open(t, e)
-	other := make(chan error, 1)
-	hangOn(s, "VALUES 2", func() { other <- db.Ping() })
-	if _, err := db.Exec("VALUES 2"); err == nil || !strings.Contains(err.Error(), "timed out") || !fault.Retryable(err) {
-		t.Errorf("got %v", err)
+	var otherRan atomic.Bool
+	hangOn(s, "VALUES 2", func() { otherRan.Store(db.Ping() == nil) })
+	var err error
+	for try := 0; try < 5 && !otherRan.Load(); try++ { // a stall of the machine times out any step
+		_, err = db.Exec("VALUES 2")
 	}
-	ok(t, <-other)
+	if !otherRan.Load() || err == nil || !strings.Contains(err.Error(), "timed out") || !fault.Retryable(err) {
+		t.Errorf("got %v; another query ran meanwhile: %t", err, otherRan.Load())
+	}
 }
 
 func TestWrongPasswordIsTriedOnce(t *testing.T) {

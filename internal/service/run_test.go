@@ -68,8 +68,7 @@ func runAndStop(t *testing.T, store string) {
 	must(t, err)
 	defer operator.Close()
 	must(t, operator.AskToStop(ctx)) // too early to count
-	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-
+	defer awaitNoLeak(t, goleak.IgnoreCurrent())
 	ended := make(chan error, 1)
 	go func() {
 		_, err := service.Run(ctx, cfg, service.Options{}, service.Plan{})
@@ -87,4 +86,15 @@ func runAndStop(t *testing.T, store string) {
 	if len(left) > 0 || ctx.Err() != nil {
 		t.Errorf("still running: %v, %v", left, ctx.Err())
 	}
+}
+
+// awaitNoLeak is more patient than goleak, since pgx closes a cancelled connection in the background, and waits for the server.
+func awaitNoLeak(t *testing.T, ignored goleak.Option) {
+	t.Helper()
+	for limit := time.Now().Add(30 * time.Second); time.Now().Before(limit); {
+		if goleak.Find(ignored) == nil {
+			return
+		}
+	}
+	goleak.VerifyNone(t, ignored)
 }

@@ -42,7 +42,7 @@ func TestAFloodIsHeldBackButNotItsLastWordNorAnotherTables(t *testing.T) {
 		f.must(f.TidyNotices(ctx, now.Add(store.NoticePeriod)))
 		f.must(f.Notify(ctx, about("A", "again", now.Add(store.NoticePeriod))))
 		f.wantUntold("pager", "a0 a1 a2 a3 a4 b a7+++ again")
-		f.must(f.TidyNotices(ctx, now.AddDate(0, 0, 30).Add(time.Minute)))
+		f.must(f.TidyNotices(ctx, now.Add(30*24*time.Hour+time.Minute)))
 		f.wantUntold("pager", "again")
 	})
 }

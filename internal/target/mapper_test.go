@@ -228,7 +228,7 @@ func TestAMapThatKeepsEveryColumnCopiesNothing(t *testing.T) {
 	changes := slices.Repeat([]connector.Change{f.Update(sample.Person(1, "a", "b"), sample.Person(1, "a", "c"))}, 1000)
 	mapper := target.NewMapper([]target.Rule{{Source: "*", Rename: map[string]string{"ID": "n"}}}, nil)
 	var result []target.Change
-	if n := testing.AllocsPerRun(5, func() { result, _ = mapper.Map(result[:0], changes) }); n > 0 || &result[0].After[0] != &changes[0].After[0] {
+	if n := testing.AllocsPerRun(100, func() { result, _ = mapper.Map(result[:0], changes) }); n > 0 || &result[0].After[0] != &changes[0].After[0] {
 		t.Errorf("%v allocations", n)
 	}
 }

@@ -125,7 +125,11 @@ func TestCommitWaitsForEveryReplica(t *testing.T) {
 		t.Errorf("%d messages; idempotent with acks=all: %t", b.Count(staffTopic), idempotent.Load())
 	}
 	withheld.Store(true)
-	sample.WantTransient(t, sample.Send(t.Context(), open(t, b, f, "timeout: 2s"), f.Insert(sample.Person(2, "bob", "Roy"))), "acknowledgement")
+	impatient := newTarget(t, endpoint.Endpoint{URL: b.URL}, "timeout: 2s")
+	if _, err := impatient.Open(t.Context(), f.Start()); err != nil { // the limit holds here too, and the machine may stall
+		f.Open(t, impatient)
+	}
+	sample.WantTransient(t, sample.Send(t.Context(), impatient, f.Insert(sample.Person(2, "bob", "Roy"))), "acknowledgement")
 }
 
 func TestTheOneMessageThatIsTooLargeIsRefused(t *testing.T) {

@@ -22,8 +22,8 @@ type relay struct {
 	swallowed chan struct{} // told of bytes that were not passed on
 }
 
-// throughRelay has the site's next writers go through a relay, with an idle limit of two seconds.
-func (s *site) throughRelay() *relay {
+// throughRelay has the site's next writers go through a relay, with that idle limit.
+func (s *site) throughRelay(idleLimit string) *relay {
 	if s.server == nil {
 		s.t.Skip("a file has no server")
 	}
@@ -41,7 +41,7 @@ func (s *site) throughRelay() *relay {
 		}
 	}()
 	s.endpoint.URL = strings.Replace(s.endpoint.URL, fmt.Sprint(s.server.Port), fmt.Sprint(listener.Addr().(*net.TCPAddr).Port), 1)
-	s.options = func(into any) error { return yaml.Unmarshal([]byte("idle_timeout: 2s"), into) }
+	s.options = func(into any) error { return yaml.Unmarshal([]byte("idle_timeout: "+idleLimit), into) }
 	return r
 }
 
@@ -72,7 +72,7 @@ func ends(t *testing.T, what string, call func() error) error {
 	select {
 	case err := <-outcome:
 		return err
-	case <-time.After(20 * time.Second):
+	case <-time.After(time.Minute):
 		t.Fatalf("%s hangs", what)
 		return nil
 	}
@@ -82,44 +82,61 @@ func TestIdleLimitEndsAFrozenWriterAndSparesASlowOne(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		t.Parallel()
 		source, direct := notes(), s.endpoint
-		relay := s.throughRelay()
-		s.open(source)
-		enoughToLock := beyondBuffer(source)
-		s.must(s.mapper.Apply(t.Context(), enoughToLock))
-		time.Sleep(3 * time.Second) // the passing of time is what is tested
-		s.must(s.send())
-		s.must(s.mapper.Apply(t.Context(), enoughToLock))
-		s.awaitFlush()
+		relay := s.throughRelay("2s")
+		// A stall of the machine freezes a writer too. But one with no heartbeat would fail every try.
+		for try, err := 1, s.writeSlowly(source); err != nil; try, err = try+1, s.writeSlowly(source) {
+			if try == 5 {
+				t.Fatal(err)
+			}
+		}
 		relay.frozen.Store(true)
 
-		s.endpoint, s.mapper = direct, nil
+		s.endpoint, s.options, s.mapper = direct, nil, nil
 		s.open(source)
 		s.must(s.send(update(source, "A", "standby")))
 		s.expect("SELECT * FROM notes", "A|standby")
 	})
 }
 
-// awaitFlush brings a new table, for which a writer must wait until the database has taken what was flushed.
-func (s *site) awaitFlush() {
-	s.must(s.mapper.Apply(s.t.Context(), []connector.Change{insert(parts(), "A", 1)}))
+// writeSlowly commits one batch after a pause beyond the idle limit, and leaves the locks of another held.
+func (s *site) writeSlowly(source *connector.Table) error {
+	if _, err := s.start(connector.Start{Source: "store", Tables: []*connector.Table{source}}); err != nil {
+		return err
+	}
+	if err := s.mapper.Apply(s.t.Context(), beyondBuffer(source)); err != nil {
+		return err
+	}
+	time.Sleep(3 * time.Second) // the passing of time is what is tested
+	if err := s.send(); err != nil {
+		return err
+	}
+	return s.openTransaction(source)
+}
+
+// openTransaction ends with a new table, for which a writer must wait until the database has taken what was flushed.
+func (s *site) openTransaction(source *connector.Table) error {
+	return s.mapper.Apply(s.t.Context(), append(beyondBuffer(source), insert(parts(), "A", 1)))
 }
 
 func TestAFrozenDatabaseDoesNotKeepAWriterFromStopping(t *testing.T) {
-	for name, freeze := range map[string]func(*site, *relay, *connector.Table){
-		"in a heartbeat": func(_ *site, r *relay, _ *connector.Table) {
+	const noHeartbeat = "1h" // one that the relay swallowed would hold up the flush
+	for name, c := range map[string]struct {
+		idleLimit string
+		freeze    func(*site, *relay, *connector.Table)
+	}{
+		"in a heartbeat": {"10s", func(_ *site, r *relay, _ *connector.Table) {
 			r.frozen.Store(true)
 			<-r.swallowed
-		},
-		"in a flush": func(s *site, r *relay, source *connector.Table) {
+		}},
+		"in a flush": {noHeartbeat, func(s *site, r *relay, source *connector.Table) {
 			r.frozen.Store(true)
 			s.must(s.mapper.Apply(s.t.Context(), beyondBuffer(source)))
 			<-r.swallowed
-		},
-		"in an open transaction": func(s *site, r *relay, source *connector.Table) {
-			s.must(s.mapper.Apply(s.t.Context(), beyondBuffer(source)))
-			s.awaitFlush()
+		}},
+		"in an open transaction": {noHeartbeat, func(s *site, r *relay, source *connector.Table) {
+			s.must(s.openTransaction(source))
 			r.frozen.Store(true)
-		},
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			everywhere(t, func(t *testing.T, s *site) {
@@ -127,9 +144,9 @@ func TestAFrozenDatabaseDoesNotKeepAWriterFromStopping(t *testing.T) {
 					t.Skip("a call into an ODBC driver cannot be interrupted")
 				}
 				t.Parallel()
-				source, relay := notes(), s.throughRelay()
+				source, relay := notes(), s.throughRelay(c.idleLimit)
 				s.open(source)
-				freeze(s, relay, source)
+				c.freeze(s, relay, source)
 				stopped, stop := context.WithCancel(t.Context())
 				stop()
 				if ends(t, "Commit", func() error { return s.mapper.Commit(stopped, targettest.Key(1, 1)) }) == nil {

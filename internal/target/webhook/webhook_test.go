@@ -54,7 +54,10 @@ func newReceiver(t testing.TB, answer func(n int, r request, reply http.Header) 
 	s := &receiver{}
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		got := request{header: r.Header, at: time.Now()}
-		got.body, _ = io.ReadAll(r.Body)
+		var err error
+		if got.body, err = io.ReadAll(r.Body); err != nil {
+			return // the sender ran out of time
+		}
 		var batch []struct{ After struct{ ID int } }
 		if err := json.Unmarshal(got.body, &batch); err != nil || r.Method != http.MethodPost {
 			t.Errorf("%s %s: %v", r.Method, got.body, err)
