@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/jrnsync/jrnsync/capture"
@@ -190,12 +191,15 @@ func (c *checker) checkConnector(ctx context.Context, conn *config.Connector) er
 	}
 	first := len(c.findings)
 	tables, err := c.checkReading(ctx, conn)
-	if err != nil {
+	var ofTarget []check.Finding
+	if c.checkCreatable("its file", conn.Endpoint()) {
+		ofTarget = mapper.Check(ctx, tables)
+	}
+	// Reading the target's own key can meet the same fault as its check.
+	if err != nil && !slices.ContainsFunc(ofTarget, func(f check.Finding) bool { return f == target.FindingOf(f.Subject, err) }) {
 		c.failed("its changes", err)
 	}
-	if c.checkCreatable("its file", conn.Endpoint()) {
-		c.findings = append(c.findings, mapper.Check(ctx, tables)...)
-	}
+	c.findings = append(c.findings, ofTarget...)
 	if exclusive, ok := writer.(target.Exclusive); ok {
 		c.checkSharing(conn, mapper, exclusive, tables)
 	}
@@ -237,7 +241,7 @@ func (c *checker) checkKey(ctx context.Context, conn *config.Connector) error {
 	if err != nil {
 		return err
 	}
-	if errors.Is(view.ownErr, fault.ErrNeedsPerson) {
+	if errors.Is(view.ownErr, fault.ErrNeedsPerson) || errors.Is(view.ownErr, fault.ErrConfig) {
 		return view.ownErr
 	}
 	waiting, err := view.waiting(ctx)
