@@ -60,7 +60,7 @@ func TestSoakOfExportsThroughSQLite(t *testing.T) {
 	s := &soak{site: partsSite(t), gauges: map[string][]float64{}}
 	s.write("jrnsync.yaml", "source: {files: journal, sleep: 20ms}\ntables: {PARTS/A: {layout: PMP.dds}, PARTS/B: {layout: PMP.dds, key: rrn}}\n"+
 		soakSettings(map[string]string{"db": "sqlite:target.db", "feed": "jsonl:changes.jsonl", "hook": hook}))
-	s.process = s.start("run").says("running")
+	s.begin()
 	var err error
 	s.store, err = sql.Open("sqlite", s.path("store.db")+"?_pragma=busy_timeout(60000)")
 	s.must(err)
@@ -97,7 +97,7 @@ func TestSoakOfALiveSourceThroughPostgreSQL(t *testing.T) {
 	const rows = 200
 	live.insert(table, 1, rows)
 	s.run(0, "run", "--once")
-	s.process = s.start("run").says("running")
+	s.begin()
 
 	for round := range *soakRounds {
 		live.ibmi.DropConnections()
@@ -112,6 +112,12 @@ func TestSoakOfALiveSourceThroughPostgreSQL(t *testing.T) {
 	}
 	s.judge()
 	live.wantMirrored(table)
+}
+
+// begin has garbage collected early. At the usual pace, the heap would still be filling up when warming up ends.
+func (s *soak) begin() {
+	s.env = append(s.env, "GOGC=10")
+	s.process = s.start("run").says("running")
 }
 
 // settle waits until what work has journaled is captured, delivered and removed.
@@ -166,7 +172,7 @@ func (s *soak) judge() {
 		if warm > 0 {
 			s.t.Logf("%s: at most %.0f in the first half, at least %.0f in the last quarter", gauge, warm, late)
 		}
-		slack := 2.0
+		slack := 6.0 // a pool may add connections at any time, and one for each round would make seven
 		if strings.Contains(gauge, "bytes") {
 			slack = warm / 4
 		}
