@@ -15,6 +15,7 @@ import (
 	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/jrnsync/jrnsync/cell"
+	"github.com/jrnsync/jrnsync/internal/database"
 	"github.com/jrnsync/jrnsync/internal/fault"
 )
 
@@ -40,7 +41,7 @@ var spatialTypes = []string{
 func (d mysql) columns(ctx context.Context, db *sql.DB, r relation) (columns []column, err error) {
 	var c column
 	var characterSet string
-	err = each(ctx, db, `SELECT column_name, column_type, coalesce(character_set_name, ''), column_key = 'PRI'
+	err = database.Each(ctx, db, `SELECT column_name, column_type, coalesce(character_set_name, ''), column_key = 'PRI'
 		FROM information_schema.columns WHERE table_schema = ? AND table_name = ? ORDER BY ordinal_position`, []any{r.schema, r.name},
 		[]any{&c.name, &c.declared, &characterSet, &c.keyOrder}, func() error {
 			c.Type, c.padded = typeOf(c.declared)
@@ -136,7 +137,7 @@ func readInnodbTrx(ctx context.Context, db *sql.DB) (ids []string, fresh bool, e
 	var isOurs, hasWritten bool
 	query := fmt.Sprintf(`SELECT coalesce(trx_query LIKE '%%%s%%', 0) AND trx_mysql_thread_id = connection_id(), trx_id,
 		trx_rows_modified > 0 OR trx_lock_structs > 0 FROM information_schema.innodb_trx`, rand.Text())
-	err = each(ctx, tx, query, nil, []any{&isOurs, &id, &hasWritten}, func() error {
+	err = database.Each(ctx, tx, query, nil, []any{&isOurs, &id, &hasWritten}, func() error {
 		if fresh = fresh || isOurs; hasWritten {
 			ids = append(ids, id)
 		}
@@ -177,7 +178,7 @@ func byID(ctx context.Context, tx *sql.Tx, t *Table, idColumn, condition string,
 	type run struct{ first, last int64 } // ids are nearly consecutive, so a backlog takes little memory
 	var runs []run
 	var id int64
-	err = each(ctx, tx, "SELECT "+idColumn+" FROM "+t.sql+" WHERE "+t.commit.sql+condition+" ORDER BY "+t.commit.sql+", "+idColumn,
+	err = database.Each(ctx, tx, "SELECT "+idColumn+" FROM "+t.sql+" WHERE "+t.commit.sql+condition+" ORDER BY "+t.commit.sql+", "+idColumn,
 		args, []any{&id}, func() error {
 			if rows++; len(runs) > 0 && runs[len(runs)-1].last == id-1 {
 				runs[len(runs)-1].last = id

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/jrnsync/jrnsync/cell"
+	"github.com/jrnsync/jrnsync/internal/database"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/statekey"
 )
@@ -30,7 +31,7 @@ func (b *pageBuilder) add() error {
 		return fault.NeedsPerson("more than one row has the sequences %s", key).Fix("Give each row of a commit an intent sequence of its own.")
 	}
 	if b.isCut = len(b.rows) == pageRows || b.bytes >= pageBytes; b.isCut {
-		return errEnough
+		return database.ErrEnough
 	}
 	b.rows, b.last = append(b.rows, b.row(key)), key
 	return nil

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/jrnsync/jrnsync/cell"
+	"github.com/jrnsync/jrnsync/internal/database"
 	"github.com/jrnsync/jrnsync/internal/fault"
 )
 
@@ -30,7 +31,7 @@ func (d postgres) find(ctx context.Context, db *sql.DB, schema, name string) (r 
 func (d postgres) columns(ctx context.Context, db *sql.DB, r relation) (columns []column, err error) {
 	var c column
 	// A domain gives way to its base type, since its constraints would refuse an empty before-image.
-	err = each(ctx, db, `SELECT a.attname,
+	err = database.Each(ctx, db, `SELECT a.attname,
 			CASE y.typtype WHEN 'd' THEN format_type(y.typbasetype, y.typtypmod) ELSE format_type(a.atttypid, a.atttypmod) END,
 			coalesce((SELECT array_position(k.conkey, a.attnum) FROM pg_constraint k WHERE k.conrelid = a.attrelid AND k.contype = 'p'), 0)
 		FROM pg_attribute a JOIN pg_type y ON y.oid = a.atttypid

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jrnsync/jrnsync/cell"
+	"github.com/jrnsync/jrnsync/internal/database"
 	"github.com/jrnsync/jrnsync/statekey"
 )
 
@@ -131,7 +132,7 @@ func (t *Table) fetchSelection(ctx context.Context, after statekey.Key, rows sel
 	for i := range dest {
 		dest[i] = &b.values[i]
 	}
-	if err := each(ctx, t.db, query, rows.args, dest, b.add); err != nil {
+	if err := database.Each(ctx, t.db, query, rows.args, dest, b.add); err != nil {
 		return Page{}, err
 	}
 	if !b.isCut {

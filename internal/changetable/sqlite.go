@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/jrnsync/jrnsync/cell"
+	"github.com/jrnsync/jrnsync/internal/database"
 )
 
 type sqlite struct{ common }
@@ -29,7 +30,7 @@ func (d sqlite) find(ctx context.Context, db *sql.DB, _, name string) (r relatio
 
 func (d sqlite) columns(ctx context.Context, db *sql.DB, r relation) (columns []column, err error) {
 	var c column
-	err = each(ctx, db, "SELECT name, type, pk FROM pragma_table_xinfo(?) WHERE hidden <> 1 ORDER BY cid", []any{r.name},
+	err = database.Each(ctx, db, "SELECT name, type, pk FROM pragma_table_xinfo(?) WHERE hidden <> 1 ORDER BY cid", []any{r.name},
 		[]any{&c.name, &c.declared, &c.keyOrder}, func() error {
 			if strings.EqualFold(c.declared, "ANY") { // outside a STRICT table it would turn text into numbers
 				c.declared = ""

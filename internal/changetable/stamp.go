@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 
+	"github.com/jrnsync/jrnsync/internal/database"
 	"github.com/jrnsync/jrnsync/internal/fault"
 	"github.com/jrnsync/jrnsync/statekey"
 )
@@ -46,7 +47,7 @@ func (t *Table) control(ctx context.Context) (control, error) {
 	return c, err
 }
 
-func readControl(ctx context.Context, q querier, name string) (control, error) {
+func readControl(ctx context.Context, q database.Querier, name string) (control, error) {
 	var floor, id, key, prefix sql.NullString
 	var stamp sql.Null[int64]
 	_, err := first(ctx, q, "SELECT removed_through, last_stamp, source_id, key_columns, before_prefix FROM "+name, nil, &floor, &stamp, &id, &key, &prefix)

@@ -109,7 +109,7 @@ func typesFromCatalog(ctx context.Context, db *sql.DB, r relation, columns int) 
 		var schema, name, typeName string
 		var size, scale sql.Null[int64]
 		declared, rows := map[string]string{}, 0
-		err := each(ctx, db, query, []any{r.name}, []any{&schema, &name, &typeName, &size, &scale}, func() error {
+		err := database.Each(ctx, db, query, []any{r.name}, []any{&schema, &name, &typeName, &size, &scale}, func() error {
 			if r.schema == "" || r.schema == strings.TrimSpace(schema) {
 				declared[name] = withSize(typeName, size, scale)
 				rows++

@@ -14,6 +14,7 @@ import (
 
 	"github.com/jrnsync/jrnsync/connector"
 	"github.com/jrnsync/jrnsync/internal/config"
+	"github.com/jrnsync/jrnsync/internal/database"
 	"github.com/jrnsync/jrnsync/internal/demo"
 	"github.com/jrnsync/jrnsync/internal/service"
 )
@@ -109,19 +110,12 @@ func (a *app) readBack(ctx context.Context, cfg *config.Config, result *demoResu
 	if err != nil {
 		return err
 	}
-	rows, err := warehouse.QueryContext(ctx, "SELECT part_number, part_description, unit, on_hand, on_order, shipped FROM part_master ORDER BY 1")
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var r demoRow
-		if err := rows.Scan(&r.Number, &r.Description, &r.Unit, &r.OnHand, &r.OnOrder, &r.Shipped); err != nil {
-			return err
-		}
-		result.Rows = append(result.Rows, r)
-	}
-	return rows.Err()
+	var r demoRow
+	return database.Each(ctx, warehouse, "SELECT part_number, part_description, unit, on_hand, on_order, shipped FROM part_master ORDER BY 1",
+		nil, []any{&r.Number, &r.Description, &r.Unit, &r.OnHand, &r.OnOrder, &r.Shipped}, func() error {
+			result.Rows = append(result.Rows, r)
+			return nil
+		})
 }
 
 func printStory(w io.Writer, events []demo.Event, changes []connector.Change) {

@@ -13,29 +13,17 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/jrnsync/jrnsync/cell"
+	"github.com/jrnsync/jrnsync/internal/database"
 )
 
 type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	database.Querier
 	Rebind(query string) string
 }
 
-// each scans every row of a query into dest and calls visit.
+// each is [database.Each] for a query whose markers are question marks.
 func each(ctx context.Context, q querier, query string, args, dest []any, visit func() error) error {
-	rows, err := q.QueryContext(ctx, q.Rebind(query), args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(dest...); err != nil {
-			return err
-		}
-		if err := visit(); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
+	return database.Each(ctx, q, q.Rebind(query), args, dest, visit)
 }
 
 // eachOfMany is each for pages of changes. It spares every value the checks of

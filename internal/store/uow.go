@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/jrnsync/jrnsync/internal/database"
 )
 
 // unit is a row of the UOW table.
@@ -66,13 +68,11 @@ func asCount(into *uint64) scanner {
 	}
 }
 
-var errEnough = errors.New("no more rows are wanted")
-
 // units visits the commits that have rows beyond a place, in order, up to a limit or until visit returns false.
 // visit must not use the store.
 func units(ctx context.Context, q querier, beyond place, limit int, visit func(*unit) bool) error {
 	var u unit
-	err := each(ctx, q, `SELECT IBMSNAP_COMMITSEQ, IBMSNAP_LOGMARKER, CAPTURED_AT, LAST_ROW, LAST_READ, LAYOUTS, ONLY_FOR
+	return each(ctx, q, `SELECT IBMSNAP_COMMITSEQ, IBMSNAP_LOGMARKER, CAPTURED_AT, LAST_ROW, LAST_READ, LAYOUTS, ONLY_FOR
 		FROM IBMSNAP_UOW WHERE IBMSNAP_COMMITSEQ >= ? ORDER BY IBMSNAP_COMMITSEQ LIMIT `+strconv.Itoa(limit+1),
 		[]any{beyond.commit[:]},
 		[]any{&u.sequence, asMarker(&u.time), asMicros(&u.capturedAt), asCount(&u.rows), asCount(&u.lastRead), asTouches(&u.touches), asJSON(&u.onlyFor)},
@@ -80,12 +80,8 @@ func units(ctx context.Context, q querier, beyond place, limit int, visit func(*
 			if u.sequence == beyond.commit && beyond.row == wholeCommit || visit(&u) {
 				return nil
 			}
-			return errEnough
+			return database.ErrEnough
 		})
-	if errors.Is(err, errEnough) {
-		return nil
-	}
-	return err
 }
 
 func (u *unit) isFor(connector string) bool {

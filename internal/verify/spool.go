@@ -144,24 +144,16 @@ func (s *spool) differences(ctx context.Context, table int) iter.Seq2[[]differen
 }
 
 func (s *spool) page(ctx context.Context, table int, after string) (page []difference, err error) {
-	rows, err := s.tx.QueryContext(ctx, `SELECT key, coalesce(ref, ''), copies, coalesce(want, 'null'), coalesce(have, 'null'), coalesce(row, 'null')
-		FROM differences WHERE source = ? AND key > ? ORDER BY key LIMIT ?`, table, after, pageSize)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var (
-			d               difference
-			want, have, row []byte
-		)
-		if err := rows.Scan(&d.key, &d.ref, &d.copies, &want, &have, &row); err != nil {
-			return nil, err
-		}
-		if err := errors.Join(json.Unmarshal(want, &d.want), json.Unmarshal(have, &d.have), json.Unmarshal(row, &d.row)); err != nil {
-			return nil, err
-		}
-		page = append(page, d)
-	}
-	return page, rows.Err()
+	const query = `SELECT key, coalesce(ref, ''), copies, coalesce(want, 'null'), coalesce(have, 'null'), coalesce(row, 'null')
+		FROM differences WHERE source = ? AND key > ? ORDER BY key LIMIT ?`
+	var (
+		scanned         difference
+		want, have, row []byte
+	)
+	err = database.Each(ctx, s.tx, query, []any{table, after, pageSize}, []any{&scanned.key, &scanned.ref, &scanned.copies, &want, &have, &row}, func() error {
+		page = append(page, scanned)
+		d := &page[len(page)-1]
+		return errors.Join(json.Unmarshal(want, &d.want), json.Unmarshal(have, &d.have), json.Unmarshal(row, &d.row))
+	})
+	return page, err
 }

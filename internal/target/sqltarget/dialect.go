@@ -66,8 +66,8 @@ const (
 )
 
 type querier interface {
+	database.Querier
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
 func dialectOf(ctx context.Context, db *sql.DB, conn *sql.Conn) (dialect, error) {
@@ -85,18 +85,7 @@ func dialectOf(ctx context.Context, db *sql.DB, conn *sql.Conn) (dialect, error)
 
 // each scans every row of a query into the same places, and calls visit.
 func each(ctx context.Context, q querier, query string, args, into []any, visit func()) error {
-	rows, err := q.QueryContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(into...); err != nil {
-			return err
-		}
-		visit()
-	}
-	return rows.Err()
+	return database.Each(ctx, q, query, args, into, func() error { visit(); return nil })
 }
 
 func doubleQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
