@@ -7,12 +7,17 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+
+	"github.com/jrnsync/jrnsync/internal/cli"
+	"github.com/jrnsync/jrnsync/internal/ibmisim/trial"
 )
 
 // binary is the jrnsync under test.
 var binary string
 
 func TestMain(m *testing.M) {
+	// go test reuses a result until the test's own binary changes, so that must hold the programs too.
+	runtime.KeepAlive([]any{cli.Main, trial.Run})
 	dir, err := os.MkdirTemp("", "jrnsync-e2e")
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
