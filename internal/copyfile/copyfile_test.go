@@ -87,6 +87,21 @@ func TestEverySpellingGivesTheSameRows(t *testing.T) {
 	}
 }
 
+func TestARowOfTotalsIsNotTakenForARecord(t *testing.T) {
+	for rows, doubtful := range map[string]bool{
+		"A,1\nB,2\nTotal,3\n":      true,
+		"A,1\nGRAND TOTAL:,1\n,\n": true,
+		"Total,3\nA,1\n":           false,
+		"A,1\n\"TOTAL\",1\n":       false,
+		"A,1\nTotal Petroleum,1\n": false,
+	} {
+		_, err := read(t, "NAME CHAR(20), QTY INT", map[string]string{"x": "NAME,QTY\n" + rows}, "x", copyfile.Options{})
+		if (err != nil) != doubtful || doubtful && !strings.Contains(err.Error(), "looks like a spreadsheet's totals") {
+			t.Errorf("%q: got %v", rows, err)
+		}
+	}
+}
+
 func TestDoubtfulCopiesAreRefused(t *testing.T) {
 	const header = "ID,NOTE,PRICE,DUE,SEEN\n"
 	for content, want := range map[string]string{

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,9 @@ const (
 	repeated  = -2 // the place of a name that the header has twice
 )
 
+// totals is the label that a spreadsheet gives a row of sums. CPYTOIMPF would put such text in quotes.
+var totals = regexp.MustCompile(`^(?i:(grand )?totals?:?)$`)
+
 // csvRows turns the rows of a CSV file into record images.
 type csvRows struct {
 	memberFile
@@ -31,6 +35,7 @@ type csvRows struct {
 	values          []cell.Value
 	orders          []dateOrders      // for each field; nil until a date needs them
 	nullWords       map[nullWord]bool // those that have been seen
+	totalsAt        int               // the line of the latest row, if it looks like a spreadsheet's totals
 }
 
 // heading gives the place of each name in a header, in any letter case and with blanks for underscores.
@@ -105,7 +110,10 @@ func noMember(f memberFile, r *Reader) error {
 }
 
 func (c *csvRows) next() (journal.Entry, error) {
-	if err := c.csv.Next(); errors.Is(err, io.EOF) {
+	if err := c.csv.Next(); errors.Is(err, io.EOF) && c.totalsAt > 0 {
+		return journal.Entry{}, fault.NeedsPerson("%s, line %d: the last row looks like a spreadsheet's totals", c.path, c.totalsAt).
+			Fix("Remove this line. If it is a record of the table, put its first field in quotes, or move it up.")
+	} else if errors.Is(err, io.EOF) {
 		return journal.Entry{}, io.EOF
 	} else if err != nil {
 		return journal.Entry{}, fault.NeedsPerson("%s, %w", c.path, err).Fix(saveAgain)
@@ -113,6 +121,9 @@ func (c *csvRows) next() (journal.Entry, error) {
 	if c.repeatsHeader() {
 		return journal.Entry{}, fault.NeedsPerson("%s, line %d: the header stands here again, as in files that were joined", c.path, c.csv.Line()).
 			Fix("Remove this line. If it is a record of the table, change the letter case of the header.")
+	}
+	if c.totalsAt = 0; !c.csv.Quoted(0) && totals.Match(c.csv.Field(0)) {
+		c.totalsAt = c.csv.Line()
 	}
 	entry, err := c.entry()
 	if err != nil {
