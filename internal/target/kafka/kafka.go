@@ -2,6 +2,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,19 +116,19 @@ func (w *writer) produce(c *target.Change, now *clock) error {
 		w.ClearNotApplied(c, "no truncate event was sent to "+t.name, "")
 		return nil
 	}
-	from := len(w.filling.bytes)
-	buffer, keyEnd, err := t.appendMessage(w.filling.bytes, c, now)
-	if size := len(buffer) - from; err == nil && size > int(w.options.MaxMessageBytes)-batchOverhead {
+	keys, keyErr := t.appendKey(w.filling.keys, c)
+	values, err := t.appendValue(w.filling.values, c, now)
+	record := kgo.Record{Topic: t.name, Value: values[len(w.filling.values):], Timestamp: now.Time}
+	if len(keys) > len(w.filling.keys) {
+		record.Key = keys[len(w.filling.keys):]
+	}
+	if size := len(record.Key) + len(record.Value); err == nil && size > int(w.options.MaxMessageBytes)-batchOverhead {
 		err = fmt.Errorf("its message has %d bytes; raise the topic's max.message.bytes and options.max_message_bytes", size)
 	}
-	if err != nil {
+	if err := cmp.Or(keyErr, err); err != nil {
 		return &connector.RefusedError{Key: c.Source.Key, Err: err}
 	}
-	w.filling.bytes, w.last = buffer, c.Source.Key
-	record := kgo.Record{Topic: t.name, Value: buffer[keyEnd:], Timestamp: now.Time}
-	if keyEnd > from {
-		record.Key = buffer[from:keyEnd]
-	}
+	w.filling.keys, w.filling.values, w.last = keys, values, c.Source.Key
 	w.add(record)
 	if c.Op == connector.Delete && w.options.Tombstones {
 		record.Value = nil

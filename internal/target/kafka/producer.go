@@ -33,9 +33,11 @@ type producer struct {
 }
 
 type window struct {
-	bytes   []byte // keys and values
-	records []kgo.Record
+	keys, values []byte // apart, since the client first hashes every key, which is quicker when they are neighbours
+	records      []kgo.Record
 }
+
+func (w *window) size() int { return len(w.keys) + len(w.values) }
 
 func newProducer(client *kgo.Client, timeout time.Duration) *producer {
 	p := &producer{client: client, timeout: timeout, sent: make(chan struct{}), met: map[string]bool{}}
@@ -51,10 +53,21 @@ func (p *producer) makeRoom(ctx context.Context, alone bool) error {
 	switch {
 	case alone:
 		return p.flush(ctx)
-	case len(p.filling.bytes) >= windowBytes || len(p.filling.records) >= windowRecords:
+	case p.filling.size() >= windowBytes || len(p.filling.records) >= windowRecords:
+		return p.startSending(ctx)
+	case p.filling.size() >= windowBytes/4 && p.isIdle():
 		return p.startSending(ctx)
 	default:
 		return nil
+	}
+}
+
+func (p *producer) isIdle() bool {
+	select {
+	case <-p.sent:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -70,7 +83,7 @@ func (p *producer) startSending(ctx context.Context) error {
 	if err := p.await(ctx); err != nil || len(p.filling.records) == 0 {
 		return err
 	}
-	p.sending, p.filling = p.filling, window{p.sending.bytes[:0], p.sending.records[:0]}
+	p.sending, p.filling = p.filling, window{p.sending.keys[:0], p.sending.values[:0], p.sending.records[:0]}
 	p.sent = make(chan struct{})
 	go func() {
 		defer close(p.sent)

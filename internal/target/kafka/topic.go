@@ -104,25 +104,26 @@ func (t *topic) clash(other *topic) error {
 	return fault.Config("%s and %s would both go to the topic %s", b.Source.Name, a.Source.Name, t.name).Fix("Give one of them its own topic with to in map.")
 }
 
-// appendMessage appends the key, which ends at keyEnd, and then the value.
-func (t *topic) appendMessage(dst []byte, c *target.Change, now *clock) (_ []byte, keyEnd int, err error) {
-	if row := c.Row(); row != nil {
-		if dst, err = t.appendRow(append(dst, t.keyOpening...), row, t.table.Key); err != nil {
-			return dst, 0, err
-		}
-		dst = append(dst, t.closing...)
+// appendKey appends nothing for a clear.
+func (t *topic) appendKey(dst []byte, c *target.Change) (_ []byte, err error) {
+	if c.Row() == nil {
+		return dst, nil
 	}
-	keyEnd = len(dst)
+	dst, err = t.appendRow(append(dst, t.keyOpening...), c.Row(), t.table.Key)
+	return append(dst, t.closing...), err
+}
+
+func (t *topic) appendValue(dst []byte, c *target.Change, now *clock) (_ []byte, err error) {
 	dst = append(append(dst, t.valueOpening...), `{"before":`...)
 	if dst, err = t.appendRow(dst, c.Before, t.all); err != nil {
-		return dst, 0, err
+		return dst, err
 	}
 	if dst, err = t.appendRow(append(dst, `,"after":`...), c.After, t.all); err != nil {
-		return dst, 0, err
+		return dst, err
 	}
 	dst = t.appendSource(dst, c.Source, now)
 	dst = append(append(dst, `,"transaction":null,"op":"`...), opCodes[c.Op], '"')
-	return append(append(append(dst, now.fields...), '}'), t.closing...), keyEnd, nil
+	return append(append(append(dst, now.fields...), '}'), t.closing...), nil
 }
 
 func (t *topic) appendRow(dst []byte, row []cell.Value, which []int) (_ []byte, err error) {
