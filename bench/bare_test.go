@@ -22,6 +22,8 @@ type rowSet struct {
 	values  []any
 }
 
+func (set rowSet) rows() int { return len(set.values) / len(set.columns) }
+
 func selectAll(db *sql.DB, query string) (set rowSet) {
 	rows := must(db.Query(query))
 	defer rows.Close()

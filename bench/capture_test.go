@@ -38,6 +38,7 @@ func BenchmarkCapture(b *testing.B) {
 				timings.Add(ours, bare)
 				withUOW.Add(ours, bare+units.insert(twin, "IBMSNAP_UOW", sqliteValues, ""))
 				s.wantRows(twin, l.changes, table)
+				s.wantCount(twin, "IBMSNAP_UOW", units.rows())
 				s.reportSize(store, l.changes.rows)
 			}
 			timings.Report(s.B, l.changes.rows, "")
@@ -57,6 +58,7 @@ func BenchmarkPostgresStore(b *testing.B) {
 		s.wantRows(server.DB, l.changes, table)
 		conn, changes := s.twinInPostgres(server.URL, table)
 		timings.Add(ours, changes.withoutEmptyColumns().copy(b.Context(), conn, "twin", ""))
+		s.wantRows(server.DB, l.changes, "twin")
 	}
 	timings.Report(s.B, l.changes.rows, "")
 }
@@ -100,12 +102,16 @@ func BenchmarkManyTables(b *testing.B) {
 		p, store, target := s.start(config), s.open(storeURL), s.open(targetURL)
 		s.until(p, func() bool { return count(target, "sqlite_master WHERE name LIKE 't____'") == len(files) })
 		check(os.Link(s.path("export"), filepath.Join(inbox, "export")))
-		s.until(p, func() bool { return count(store, "IBMSNAP_UOW") > 0 })
+		var untimed int // the rows of the first batch
+		s.until(p, func() bool {
+			untimed = perCommit * count(store, "IBMSNAP_UOW")
+			return untimed > 0
+		})
 		last := fmt.Sprintf("%s WHERE pmpart = '%s'", tables[9], workload.NthPart(l.changes.rows-1).Number)
 		took := timed(func() { s.until(p, func() bool { return count(target, last) == 1 }) })
 		s.stop(p)
 		s.wantRows(target, l.changes, tables[:10]...)
-		return took
+		return took * time.Duration(l.changes.rows) / time.Duration(max(perCommit, l.changes.rows-untimed))
 	}
 	var timings rounds.List
 	for b.Loop() {
@@ -115,6 +121,7 @@ func BenchmarkManyTables(b *testing.B) {
 }
 
 func BenchmarkBigTransaction(b *testing.B) {
+	peaks := map[string]float64{}
 	replicate := func(s *site, rows int, unit string) time.Duration {
 		l, target := parts(newJournal(), rows, rows, "PMP"), s.fresh()
 		l.shape = export.Shape{Type: 3, Data: 62, Nulls: 6} // the smallest with exact times
@@ -125,7 +132,8 @@ func BenchmarkBigTransaction(b *testing.B) {
 			s.finish(p)
 		})
 		s.wantRows(s.open(target), l.changes, "pmp")
-		b.ReportMetric(s.peakMB(p), unit)
+		peaks[unit] = max(peaks[unit], s.peakMB(p))
+		b.ReportMetric(peaks[unit], unit)
 		return took
 	}
 	s, rows := newSite(b), scaled(1_000_000)

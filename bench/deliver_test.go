@@ -66,11 +66,12 @@ func commitEach(s *site, url string) time.Duration {
 	}
 	upsert := must(db.Prepare("INSERT INTO singly VALUES (" + strings.Join(marks, ", ") + ") ON CONFLICT (pmpart) DO UPDATE SET " + rows.assignments("excluded.@")))
 	defer upsert.Close()
+	defer s.wantCount(db, "singly", rows.rows())
 	return timed(func() {
 		for row := range slices.Chunk(rows.values, len(marks)) {
 			must(upsert.Exec(row...))
 		}
-	}) / time.Duration(len(rows.values)/len(marks))
+	}) / time.Duration(rows.rows())
 }
 
 // BenchmarkDeliver times a new connector that drains a full store into an empty table.

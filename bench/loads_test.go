@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,7 +47,7 @@ func (s *site) wantRows(db *sql.DB, want tally, tables ...string) {
 	var got tally
 	for _, table := range tables {
 		key, onHand := "pmpart", "pmonhq"
-		if strings.HasPrefix(table, "CD") && database.ProductOf(db) == database.Postgres {
+		if slices.Contains(selectAll(db, "SELECT * FROM "+table+" LIMIT 0").columns, "PMPART") && database.ProductOf(db) == database.Postgres {
 			key, onHand = `"PMPART"`, `"PMONHQ"`
 		}
 		var rows, keys, sum int
@@ -57,6 +58,13 @@ func (s *site) wantRows(db *sql.DB, want tally, tables ...string) {
 	}
 	if got != want {
 		s.Fatalf("%v hold %+v, want %+v", tables, got, want)
+	}
+}
+
+func (s *site) wantCount(db *sql.DB, table string, want int) {
+	s.Helper()
+	if got := count(db, table); got != want {
+		s.Fatalf("%s has %d rows, want %d", table, got, want)
 	}
 }
 

@@ -41,27 +41,36 @@ func compare(b *testing.B, options string) {
 	alone, err := kgo.NewClient(kgo.SeedBrokers(broker.Address))
 	must(b, err)
 	defer alone.Close()
+	timed := func(send func()) time.Duration {
+		before, began := broker.Count(staffTopic), time.Now()
+		send()
+		took := time.Since(began)
+		if arrived := broker.Count(staffTopic) - before; arrived != int64(len(changes)) {
+			b.Fatalf("%d of %d messages arrived", arrived, len(changes))
+		}
+		return took
+	}
 	produce := func() time.Duration {
-		records, began := slices.Clone(ready), time.Now()
-		done := func(_ *kgo.Record, err error) {
-			if err != nil {
-				b.Error(err)
+		records := slices.Clone(ready)
+		return timed(func() {
+			for i := range records {
+				alone.Produce(b.Context(), &records[i], nil)
 			}
-		}
-		for i := range records {
-			alone.Produce(b.Context(), &records[i], done)
-		}
-		must(b, alone.Flush(b.Context()))
-		return time.Since(began)
+			must(b, alone.Flush(b.Context()))
+		})
 	}
 	produce()
+	deliver := func() {
+		for page := range slices.Chunk(changes, 4096) { // as a connector reads them
+			must(b, to.Apply(b.Context(), page))
+		}
+		must(b, to.Commit(b.Context(), changes[len(changes)-1].Key))
+	}
 
 	var timings rounds.List
 	for b.Loop() {
 		theirs := produce()
-		began := time.Now()
-		sample.Deliver(b, to, changes...)
-		timings.Add(time.Since(began), theirs)
+		timings.Add(timed(deliver), theirs)
 	}
 	timings.Report(b, len(changes), "")
 }

@@ -2,6 +2,7 @@ package ldap_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,36 +13,68 @@ import (
 	"github.com/jrnsync/jrnsync/internal/testserver"
 )
 
-// BenchmarkLDAPBesideLdapmodify adds, modifies and deletes entries, on a server that syncs each write.
-// No entry changes twice in a batch, so both sides make the same writes. The goal is a ratio of 1 or more.
-func BenchmarkLDAPBesideLdapmodify(b *testing.B) {
-	const entries = 200
-	d, f := testserver.OpenLDAP(b, testserver.DirectoryConfig{}), sample.Staff()
-	var batches [3][]connector.Change
-	var ldif [3]strings.Builder
-	for id := range entries {
+// hired is how many people a turn adds. It modifies those of the turn before, and deletes those of the one before that.
+const hired = 200
+
+// turn is one batch, in which no entry changes twice, for jrnsync and for ldapmodify.
+type turn struct {
+	changes []connector.Change
+	ldif    strings.Builder
+	leaves  []string // the entries afterwards, as ldapsearch prints them
+}
+
+func nthTurn(f *sample.Feed, n int) *turn {
+	t := &turn{}
+	for id := max(0, n-2) * hired; id < (n+1)*hired; id++ {
 		login := fmt.Sprint("u", id)
-		before, after := sample.Person(id, login, "Lee"), sample.Person(id, login, "Roy")
-		for i, change := range []connector.Change{f.Insert(before), f.Update(before, after), f.Delete(after)} {
-			batches[i] = append(batches[i], change)
-			fmt.Fprintf(&ldif[i], "\ndn: uid=%s,%s\nchangetype: ", login, people)
+		dn, before, after := "dn: uid="+login+","+people, sample.Person(id, login, "Lee"), sample.Person(id, login, "Roy")
+		switch n - id/hired {
+		case 0:
+			t.changes, t.leaves = append(t.changes, f.Insert(before)), append(t.leaves, dn+"\nsn: Lee")
+			fmt.Fprintf(&t.ldif, "%s\nchangetype: add\nobjectClass: inetOrgPerson\nuid: %s\nemployeeNumber: %d\ncn: Lee\nsn: Lee\n\n", dn, login, id)
+		case 1:
+			t.changes, t.leaves = append(t.changes, f.Update(before, after)), append(t.leaves, dn+"\nsn: Roy")
+			fmt.Fprintf(&t.ldif, "%s\nchangetype: modify\nreplace: cn\ncn: Roy\n-\nreplace: sn\nsn: Roy\n\n", dn)
+		default:
+			t.changes = append(t.changes, f.Delete(after))
+			fmt.Fprintf(&t.ldif, "%s\nchangetype: delete\n\n", dn)
 		}
-		fmt.Fprintf(&ldif[0], "add\nobjectClass: inetOrgPerson\nuid: %s\nemployeeNumber: %d\ncn: Lee\nsn: Lee\n", login, id)
-		ldif[1].WriteString("modify\nreplace: cn\ncn: Roy\n-\nreplace: sn\nsn: Roy\n")
-		ldif[2].WriteString("delete\n")
 	}
+	slices.Sort(t.leaves)
+	return t
+}
+
+// BenchmarkLDAPBesideLdapmodify adds, modifies and deletes entries, on a server that syncs each write. The goal is a ratio of 1 or more.
+func BenchmarkLDAPBesideLdapmodify(b *testing.B) {
+	d, f := testserver.OpenLDAP(b, testserver.DirectoryConfig{}), sample.Staff()
 	to := newTarget(b, d.Endpoint(), "", staffRule())
 	f.Open(b, to)
+	ours := func(t *turn) time.Duration { return timed(func() { sample.Deliver(b, to, t.changes...) }) }
+	theirs := func(t *turn) time.Duration { // less its start and its bind, which jrnsync has behind it
+		return timed(func() { d.Run("ldapmodify", t.ldif.String()) }) - timed(func() { d.Run("ldapmodify", "") })
+	}
+	turns := 0
+	play := func(side func(*turn) time.Duration) time.Duration {
+		t := nthTurn(f, turns)
+		turns++
+		took := side(t)
+		found := strings.Split(strings.TrimSpace(d.Run("ldapsearch", "", "-LLL", "-s", "one", "-b", people, "(uid=*)", "sn")), "\n\n")
+		if slices.Sort(found); !slices.Equal(found, t.leaves) {
+			b.Fatalf("turn %d left %q, want %q", turns, found, t.leaves)
+		}
+		return took
+	}
+	play(theirs)
+	play(ours)
 	var timings rounds.List
 	for b.Loop() {
-		began := time.Now()
-		d.Run("ldapmodify", ldif[0].String()+ldif[1].String()+ldif[2].String())
-		theirs := time.Since(began)
-		began = time.Now()
-		for _, batch := range batches {
-			sample.Deliver(b, to, batch...)
-		}
-		timings.Add(time.Since(began), theirs)
+		timings.Add(play(ours), play(theirs))
 	}
-	timings.Report(b, 3*entries, "")
+	timings.Report(b, 3*hired, "")
+}
+
+func timed(work func()) time.Duration {
+	began := time.Now()
+	work()
+	return time.Since(began)
 }
