@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -154,14 +155,17 @@ func largeTransaction(r *run) {
 	rows := cmp.Or(r.Large, 3000)
 	r.restart()
 	r.commits++
+	held := int64(math.MaxInt64)
 	for first := 1; first <= rows; first += 100 {
 		var changes []connector.Change
 		for id := first; id <= min(rows, first+99); id++ {
 			changes = append(changes, r.change(Event{ID: int64(id), Name: name(id)}, id, rows))
 		}
 		r.must(r.mapper.Apply(r.t.Context(), changes))
+		if first+100 > rows*9/10 { // one reading could count the garbage of a write that is under way
+			held = min(held, heapInUse())
+		}
 	}
-	held := heapInUse()
 	switch arrived := len(r.rows()); {
 	case r.Atomic && arrived > 0:
 		r.t.Fatalf("%d rows show before their Commit", arrived)
