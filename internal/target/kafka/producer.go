@@ -41,6 +41,8 @@ func (w *window) size() int { return len(w.keys) + len(w.values) }
 
 func newProducer(client *kgo.Client, timeout time.Duration) *producer {
 	p := &producer{client: client, timeout: timeout, sent: make(chan struct{}), met: map[string]bool{}}
+	// A buffer that grew would keep each of its earlier sizes alive, through the records that point into them.
+	p.filling.values, p.sending.values = make([]byte, 0, windowBytes*5/4), make([]byte, 0, windowBytes*5/4)
 	p.life, p.end = context.WithCancel(context.Background())
 	close(p.sent)
 	return p
